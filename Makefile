@@ -1,0 +1,64 @@
+# make demo | test | tables | report, with CORPUS=NAME CORPORA=DIR NJ=N and OPTIONS="options of run.sh".
+PYTHON ?= python3
+CORPUS ?= synthetic
+NJ ?= 2
+export CORPUS CORPORA NJ MANIFEST
+
+BIN := .venv/bin
+# Through the environment, so that the shell takes a path with spaces or quotes as one word.
+RUN = --corpus "$$CORPUS" --corpora "$$CORPORA" --nj "$$NJ" $(OPTIONS)
+EMC = recipes/mandarin_emc/run.sh $(RUN)
+TELEPHONE = recipes/spidre_mllr_lda/run.sh $(RUN) --manifest "$$MANIFEST"
+EMC_TABLES := $(addprefix table-,mfcc eigen-dim emc joint cost variants best)
+TELEPHONE_TABLES := $(addprefix table-,mllr lda extensions)
+
+.NOTPARALLEL:
+.PHONY: demo install test lint tables report figure-fratio benchmark accuracy $(EMC_TABLES) $(TELEPHONE_TABLES)
+
+demo: install
+	recipes/mandarin_emc/run.sh --nj "$$NJ" --tables joint
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-%: .venv/installed
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
+
+test: .venv/installed-test
+	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+lint: .venv/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/shellcheck -x bin/launcher .ci/run .ci/*.sh recipes/*/*.sh recipes/*/local/*.sh
+
+$(EMC_TABLES): table-%: install
+	$(EMC) --tables $*
+
+figure-fratio: install
+	$(EMC) --tables fratio
+
+$(TELEPHONE_TABLES): table-%: install
+	$(TELEPHONE) --tables $*
+
+# Each recipe that knows the corpus makes all its tables, and then its report.html.
+tables report: install
+ifneq ($(CORPUS),spidre)
+	$(EMC)
+endif
+ifneq ($(filter $(CORPUS),synthetic librispeech librispeech-dev spidre),)
+	$(TELEPHONE)
+endif
+
+benchmark: .venv/installed-test
+	$(BIN)/python -m benchmarks.speed $(OPTIONS)
+
+accuracy: install
+	$(BIN)/python -m benchmarks.accuracy $(OPTIONS)

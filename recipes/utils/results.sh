@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154  # run.sh sets exp and stage; utils/steps.sh sets current_stage
+# Keeps $exp/results, which holds the tables of one set of options and one state of the data.
+
+begin_results() {
+  [ "$current_stage" -ge "$stage" ] || return 0
+  local name settings
+  settings=$(
+    printf 'option\tvalue\n'
+    for name in $(option_names); do
+      case $name in
+        stage | stop_stage | force | nj | tables) ;;
+        *) printf '%s\t%s\n' "${name//_/-}" "${!name//[$'\t\n']/ }" ;;
+      esac
+    done
+    printf 'checksum\t%s\n' "$( (cat "$exp/data/.result" conf/* && echo "$code_checksum") | cksum | cut -d' ' -f1)"
+  )
+  if [ "$(cat "$exp/results/settings.tsv" 2>/dev/null)" != "$settings" ]; then
+    rm -f "$exp"/results/*.{tsv,png,md,tex} "$exp/results/report.html"
+    mkdir -p "$exp/results"
+    printf '%s\n' "$settings" >"$exp/results/settings.tsv"
+  fi
+}
+
+# publish DIR NAME ARGUMENT...: runs `sid-report NAME` as a step, prints its table and copies it to the results.
+publish() {
+  local dir=$1 name=$2
+  shift 2
+  step --here "$dir" report "$name" "$exp/data" "$@"
+  [ "$current_stage" -ge "$stage" ] || return 0
+  find "$dir" -name '*.tsv' -exec cp {} "$exp/results/" \;
+  sid-report show "$exp/results/$name.tsv"
+}
+
+write_page() {
+  sid-report page "$exp/results"
+}

@@ -1,0 +1,17 @@
+"""Array types, and the seeding that every random choice goes through."""
+
+import zlib
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+def seeded(seed: int, *names: str) -> "np.random.Generator":
+    """A generator that depends on names, not on order, so any split into jobs draws the same numbers."""
+    return np.random.default_rng([seed, *(zlib.crc32(name.encode()) for name in names)])

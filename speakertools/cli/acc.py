@@ -1,0 +1,43 @@
+"""sid-acc"""
+
+from functools import reduce
+from operator import add
+
+from speakertools.cli import options
+from speakertools.cli.aligning import accumulate_hmm, lexicon_for, supervision, supervision_options
+from speakertools.cli.command import arguments, command
+from speakertools.io.readers import read_features
+from speakertools.io.table import Tally
+from speakertools.models.em import accumulate
+from speakertools.models.gmm import Gaussians
+from speakertools.models.hmm import PhoneHmm
+from speakertools.store.models import read_model
+from speakertools.store.stats import write_model_stats
+
+
+@command("sid-acc", "sid-acc ubm.ark scp:feats.scp stats.1.h5")
+@supervision_options
+@options.threads
+@arguments("<model>", "<feats-R>", "<stats.h5>")
+def main(
+    model: str,
+    feats_r: str,
+    stats_h5: str,
+    text: str | None,
+    lexicon: str | None,
+    untranscribed: str,
+    pdf_ali: str | None,
+    num_threads: int,
+) -> Tally:
+    """Gather one job's statistics for a training pass of a GMM or a phone model. sid-update sums them."""
+    acoustic = read_model(model)
+    words = lexicon_for(acoustic, text, lexicon, pdf_ali)
+    features = read_features(feats_r, acoustic.dim)
+    if isinstance(acoustic, PhoneHmm):
+        with supervision(text, words, untranscribed, pdf_ali) as supervise:
+            write_model_stats(stats_h5, acoustic, accumulate_hmm(acoustic, features.map(supervise), num_threads))
+    else:
+        gaussians = Gaussians(acoustic)
+        parts = features.map(lambda _, frames: accumulate(gaussians, frames), num_threads)
+        write_model_stats(stats_h5, acoustic, reduce(add, (stats for _, stats in parts)))
+    return features.tally

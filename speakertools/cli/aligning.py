@@ -1,0 +1,118 @@
+"""How commands pair features with transcripts and alignments."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce
+from operator import add
+from typing import Any
+
+import click
+
+from speakertools.arrays import Floats, Ints
+from speakertools.cli.command import Function, log, option, refuse_without
+from speakertools.errors import InputError, LeftOut, naming
+from speakertools.io.readers import open_lookup, read_features
+from speakertools.io.table import Table
+from speakertools.io.text import read_lists
+from speakertools.models.align import PhoneAligner, Utterance, aligner_for, batch_frames, check_indices
+from speakertools.models.hmm import AcousticModel, PhoneHmm, gaussians_of
+from speakertools.models.hmm_training import HmmStats, gather_stats
+from speakertools.models.lexicon import Lexicon
+from speakertools.parallel import batched
+from speakertools.store.lexicon import read_lexicon
+
+Supervise = Callable[[str, Floats], Utterance]
+
+
+def supervision_options(function: Function) -> Function:
+    choices = ("error", "decode", "skip")
+    for decorate in (
+        option("--pdf-ali", None, "Each frame's state, from Kaldi's ali-to-pdf, in place of --text.", metavar="R"),
+        option("--untranscribed", "error", "What to do with an utterance that --text lacks.", choices),
+        option("--lexicon", None, "A word and its phones on each line.", metavar="FILE"),
+        option("--text", None, "Transcripts.", metavar="FILE"),
+    ):
+        function = decorate(function)
+    return function
+
+
+def lexicon_for(
+    model: AcousticModel | None, text: str | None, lexicon: str | None, pdf_ali: str | None
+) -> Lexicon | None:
+    """Check that the options fit together and fit the model, which is `None` before training."""
+    if bool(text) != bool(lexicon) or (text and pdf_ali):
+        raise click.UsageError("give --text with --lexicon, or --pdf-ali alone")
+    if not text:
+        refuse_without("--text", "untranscribed")
+    if model is not None and not isinstance(model, PhoneHmm):
+        refuse_without("a phone model", "text", "pdf_ali")
+    if not lexicon:
+        return None
+    words = read_lexicon(lexicon)
+    if isinstance(model, PhoneHmm):
+        with naming(lexicon):
+            words.check_phones(model.phones)
+    return words
+
+
+@contextmanager
+def supervision(
+    text: str | None, lexicon: Lexicon | None, untranscribed: str, pdf_ali: str | None
+) -> Iterator[Supervise]:
+    """A function that joins a key's frames with what is known of them."""
+    transcripts = read_lists(text, allow_bare=True) if text else None
+    if transcripts and lexicon:
+        spoken = [word for words in transcripts.values() for word in words]
+        unknown = [word for word in spoken if word not in lexicon]
+        if 2 * len(unknown) > len(spoken):
+            found = f"{len(unknown)} of {len(spoken)} words, such as '{unknown[0]}', are not in the lexicon"
+            raise InputError(f"{text}: {found}; give its language's lexicon, and separate the words with spaces")
+        if unknown:
+            log.info(
+                "%d of %d words, such as '%s', are unknown and get a filler phone",
+                len(unknown),
+                len(spoken),
+                unknown[0],
+            )
+
+    def supervise(key: str, frames: Floats) -> Utterance:
+        if transcripts and lexicon and (key in transcripts or untranscribed == "error"):
+            return Utterance(frames, words=[lexicon.pronunciations(word) for word in transcripts[key]])
+        if transcripts and untranscribed == "skip":
+            raise LeftOut("it has no transcript")
+        return Utterance(frames, states=pdfs(key) if pdfs else None)
+
+    with open_lookup(pdf_ali, "integer vector") as pdfs:
+        yield supervise
+
+
+def aligned_by(
+    align: Callable[[Sequence[Utterance]], list[Ints | InputError]], table: Table[Utterance], batch: int, threads: int
+) -> Table[tuple[Floats, Ints]]:
+    def run(items: list[tuple[str, Utterance]]) -> list[Any]:
+        results = align([utterance for _, utterance in items])
+        pairs = zip(items, results, strict=True)
+        return [path if isinstance(path, InputError) else (utterance.frames, path) for (_, utterance), path in pairs]
+
+    return table.map_batches(run, lambda utterance: len(utterance.frames), batch, threads)
+
+
+def accumulate_hmm(hmm: PhoneHmm, utterances: Table[Utterance], threads: int) -> HmmStats:
+    aligner = PhoneAligner(hmm)
+    aligned = (pair for _, pair in aligned_by(aligner.states, utterances, batch_frames(hmm), threads))
+    return reduce(add, (gather_stats(aligner, batch) for batch in batched(aligned, lambda pair: len(pair[1]), 200_000)))
+
+
+@contextmanager
+def aligned_features(
+    model: AcousticModel, feats_r: str, ali: str | None, threads: int
+) -> Iterator[Table[tuple[Floats, Ints]]]:
+    """Frames with their Gaussians: from the table `ali`, or else decoded."""
+    features = read_features(feats_r, model.dim)
+    size = gaussians_of(model).size
+    with open_lookup(ali, "integer vector") as given:
+        if given:
+            yield features.map(lambda key, frames: (frames, check_indices(given(key), len(frames), size, "Gaussians")))
+        else:
+            utterances = features.map(lambda _, frames: Utterance(frames))
+            yield aligned_by(aligner_for(model).gaussians, utterances, batch_frames(model), threads)

@@ -1,0 +1,114 @@
+"""The subcommands of sid-data that fetch, generate and prepare corpora."""
+
+from pathlib import Path
+
+import click
+
+from speakertools.cli import options
+from speakertools.cli.command import Group, arguments, command, log, option
+from speakertools.corpora import aishell, librispeech, speechocean, synthetic, telephone
+from speakertools.corpora.corpus import Corpus
+from speakertools.corpora.download import OPENSLR, download
+from speakertools.corpora.splits import require_separate_speakers
+from speakertools.io.datadir import in_kaldi_order, write_data_dir
+from speakertools.io.text import write_lines, write_map
+
+_RESOURCES = {
+    "aishell": aishell.RESOURCES,
+    "librispeech": librispeech.RESOURCES,
+    "librispeech-dev": librispeech.RESOURCES,
+    "speechocean762": speechocean.RESOURCES,
+}
+
+
+def add_corpus_commands(parent: Group) -> None:
+    for subcommand in (fetch, synthesise, prepare, prepare_telephone):
+        parent.add_command(subcommand)
+
+
+def _write(corpus: Corpus, folder: Path) -> None:
+    for name, data in corpus.parts.items():
+        if name != "background" and "background" in corpus.parts:
+            require_separate_speakers(corpus.parts["background"], data)
+        write_data_dir(folder / name, in_kaldi_order(data))
+        if conversations := data.tables.get("utt2conversation"):
+            write_map(
+                folder / name / "conversation2spk", {each: data.utt2spk[key] for key, each in conversations.items()}
+            )
+        log.info("%s: %d utterances of %d speakers", name, len(data.utt2spk), len(data.spk2utt))
+    if corpus.lexicon:
+        write_lines(folder / "lexicon.txt", corpus.lexicon)
+    write_lines(folder / "description", [corpus.description])
+
+
+@command("download", "sid-data download speechocean762 corpora")
+@option("--url", OPENSLR, "OpenSLR, or a mirror of it.")
+@click.argument("corpus", type=click.Choice(list(_RESOURCES)))
+@arguments("<corpora>")
+def fetch(corpus: str, corpora: str, url: str) -> None:
+    """Download the parts of a public corpus that the folder <corpora> lacks. A broken download resumes."""
+    download(_RESOURCES[corpus], Path(corpora), url.rstrip("/"))
+
+
+@command("synthesise", "sid-data synthesise --background-speakers=4 --eval-speakers=4 --eval-seconds=20 corpora")
+@option("--background-speakers", 120, "Speakers in train.", low=1, high=5000)
+@option("--background-seconds", 20.0, "Audio for each of them.", low=1, high=3600)
+@option("--eval-speakers", 60, "Speakers in dev and test.", low=2, high=4000)
+@option("--eval-seconds", 60.0, "Audio for each of them.", low=1, high=3600)
+@options.seed
+@arguments("<corpora>")
+def synthesise(
+    corpora: str,
+    background_speakers: int,
+    background_seconds: float,
+    eval_speakers: int,
+    eval_seconds: float,
+    seed: int,
+) -> None:
+    """Generate synthetic Mandarin syllables with transcripts and a lexicon, in AISHELL-1's layout."""
+    speakers = {
+        "train": (background_speakers, background_seconds),
+        "dev": (eval_speakers - eval_speakers // 3, eval_seconds),
+        "test": (eval_speakers // 3, eval_seconds),
+    }
+    synthetic.write_corpus(Path(corpora), speakers, seed)
+
+
+@command("prepare", "sid-data prepare aishell corpora prepared")
+@options.seed
+@click.argument("corpus", type=click.Choice(list(_RESOURCES)))
+@arguments("<corpora>", "<folder>")
+def prepare(corpus: str, corpora: str, folder: str, seed: int) -> None:
+    """Write the data directories background and eval of a corpus, and its lexicon.
+
+    librispeech-dev evaluates on dev-other, for choosing settings.
+    """
+    root = Path(corpora)
+    if corpus == "aishell":
+        prepared = aishell.prepare(root, seed)
+    elif corpus == "speechocean762":
+        prepared = speechocean.prepare(root)
+    else:
+        prepared = librispeech.prepare(root, development=corpus == "librispeech-dev")
+    _write(prepared, Path(folder))
+
+
+@command("prepare-telephone", "sid-data prepare-telephone spidre manifest.csv calls")
+@option("--num-speakers", None, "Speakers to choose, where handsets are simulated.  [default: 45]", int, low=2)
+@options.seed
+@click.argument("corpus", type=click.Choice(["spidre", "librispeech", "librispeech-dev", "synthetic"]))
+@arguments("<manifest|corpora>", "<folder>")
+def prepare_telephone(corpus: str, manifest_corpora: str, folder: str, num_speakers: int | None, seed: int) -> None:
+    """Write the data directories train and test in SPIDRE's design, with each utterance's conversation and handset.
+
+    spidre takes a manifest of any telephone corpus, with the columns file, channel, speaker, conversation, handset
+    and optionally role. The others also write background, and their audio still has to pass sid-handset.
+    """
+    source = Path(manifest_corpora)
+    if corpus == "spidre":
+        prepared = telephone.from_manifest(source, seed)
+    elif corpus == "synthetic":
+        prepared = telephone.from_synthetic(source, num_speakers, seed)
+    else:
+        prepared = telephone.from_librispeech(source, corpus == "librispeech-dev", num_speakers, seed)
+    _write(prepared, Path(folder))

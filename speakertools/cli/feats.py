@@ -1,0 +1,159 @@
+"""sid-feats"""
+
+from dataclasses import fields, replace
+from typing import Any
+
+import click
+import numpy as np
+
+from speakertools.arrays import Floats, Mask
+from speakertools.cli import options
+from speakertools.cli.command import Function, arguments, command, option, refuse_without, was_given
+from speakertools.errors import InputError, LeftOut
+from speakertools.features import psf
+from speakertools.features.context import add_deltas
+from speakertools.features.cutting import remove_mean, select_columns
+from speakertools.features.mfcc import WINDOW_TYPES, MfccOptions, compute_mfcc
+from speakertools.features.speech import detect_speech, no_speech
+from speakertools.io.audio import Channel
+from speakertools.io.recordings import Clip, read_clips
+from speakertools.io.specifiers import is_specifier, parse_write
+from speakertools.io.table import Tally
+from speakertools.io.text import parse_float, read_map, write_lines
+from speakertools.io.writers import open_writer
+
+_MFCC_OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
+    "sample_frequency": ("Target rate in Hz.", {"low": 1000, "high": 768_000}),
+    "frame_length": ("In ms.", {"low": 0, "high": 10_000}),
+    "frame_shift": ("In ms.", {"low": 0, "high": 10_000}),
+    "snip_edges": ("Whole frames only; false mirrors the ends.", {}),
+    "dither": ("Added noise on the 16-bit scale, seeded by the key.", {"low": 0}),
+    "remove_dc_offset": ("Remove each frame's mean.", {}),
+    "preemphasis_coefficient": ("", {"low": 0, "high": 1}),
+    "window_type": ("", {"kind": WINDOW_TYPES}),
+    "blackman_coeff": ("", {}),
+    "round_to_power_of_two": ("Pad frames for the FFT.", {}),
+    "num_mel_bins": ("", {"low": 3, "high": 1024}),
+    "low_freq": ("In Hz.", {}),
+    "high_freq": ("In Hz; 0 or less counts from Nyquist.", {}),
+    "vtln_warp": ("Frequency warping factor.", {"low": 0.1}),
+    "vtln_low": ("Lower knee of the warping, in Hz.", {}),
+    "vtln_high": ("Upper knee; negative counts from Nyquist.", {}),
+    "num_ceps": ("Cepstra, with c0.", {"low": 1}),
+    "cepstral_lifter": ("", {"low": 0}),
+    "use_energy": ("Log energy in place of c0.", {}),
+    "raw_energy": ("Energy before pre-emphasis and window.", {}),
+    "energy_floor": ("", {"low": 0}),
+    "htk_compat": ("Put energy or c0 last.", {}),
+}
+
+
+def _mfcc_options(function: Function) -> Function:
+    for field in reversed(fields(MfccOptions)):
+        text, limits = _MFCC_OPTIONS[field.name]
+        function = option(f"--{field.name.replace('_', '-')}", field.default, text, **limits)(function)
+    # Found in Kaldi's config files, and without effect on its features too.
+    for name in ("--debug-mel", "--max-feature-vectors", "--print-args", "--verbose"):
+        function = click.option(name, hidden=True, expose_value=False)(function)
+    return click.option("--output-format", type=click.Choice(["kaldi"]), hidden=True, expose_value=False)(function)
+
+
+@command(
+    "sid-feats",
+    "sid-feats --delta-order=1 --cmn --write-vad=ark:vad.ark scp:wav.scp ark,scp:feats.ark,feats.scp",
+)
+@option("--front-end", "kaldi", "psf is python_speech_features, with its own defaults.", ("kaldi", "psf"))
+@options.segments
+@options.channel
+@options.cmn
+@option("--subtract-mean", False, "Kaldi's name for --cmn.")
+@option("--cmn-speech-only", False, "With --cmn, measure the mean on speech frames.")
+@options.delta_order
+@options.delta_window
+@options.columns
+@option("--drop-silence", False, "Keep only speech frames, as the last step.")
+@option("--speech-detector", "energy", "none calls every frame speech.", ("energy", "none"))
+@option("--write-vad", None, "Write the speech decisions for all frames.", metavar="W")
+@option("--write-utt2dur", None, "Write durations in seconds, as text.", metavar="FILE")
+@option("--min-duration", 0.0, "Skip shorter audio, in seconds.", low=0)
+@option("--allow-downsample", True, "Resample audio above the target rate.")
+@option("--allow-upsample", False, "Resample audio below it, whose upper band is then empty.")
+@option("--vtln-map", None, "Warping factor of each utterance, or with --utt2spk of each speaker.", metavar="FILE")
+@option("--utt2spk", None, "For --vtln-map.", metavar="FILE")
+@_mfcc_options
+@options.compress
+@options.threads
+@arguments("<wav-R>", "<feats-W>")
+def main(
+    wav_r: str,
+    feats_w: str,
+    front_end: str,
+    segments: str | None,
+    channel: Channel,
+    cmn: bool,
+    subtract_mean: bool,
+    cmn_speech_only: bool,
+    delta_order: int,
+    delta_window: int,
+    columns: list[range] | None,
+    drop_silence: bool,
+    speech_detector: str,
+    write_vad: str | None,
+    write_utt2dur: str | None,
+    min_duration: float,
+    allow_downsample: bool,
+    allow_upsample: bool,
+    vtln_map: str | None,
+    utt2spk: str | None,
+    compress: bool,
+    num_threads: int,
+    **given: Any,
+) -> Tally:
+    """Compute MFCCs. With no options they match Kaldi's compute-mfcc-feats --dither=0."""
+    if front_end == "psf":
+        refuse_without("--front-end=kaldi", "vtln_map", *sorted(given.keys() - psf.SUPPORTED))
+        given |= {name: value for name, value in psf.DEFAULTS.items() if not was_given(name)}
+    if not vtln_map:
+        refuse_without("--vtln-map", "utt2spk")
+    mfcc = MfccOptions(**given)
+    rate = round(mfcc.sample_frequency)
+    warps, speakers = (read_map(name) if name else None for name in (vtln_map, utt2spk))
+
+    def compute(key: str, clip: Clip) -> tuple[Floats, Mask, float]:
+        _check_rate(clip, rate, allow_downsample, allow_upsample)
+        if clip.seconds < min_duration:
+            raise LeftOut(f"it lasts {clip.seconds:.2f} s, less than --min-duration")
+        if front_end == "psf":
+            frames, log_energy = psf.compute_psf_mfcc(clip.blocks(rate), mfcc)
+        elif warps:
+            warp = parse_float(warps[speakers[key] if speakers else key], warps.name)
+            frames, log_energy = compute_mfcc(clip.blocks(rate), replace(mfcc, vtln_warp=warp), key)
+        else:
+            frames, log_energy = compute_mfcc(clip.blocks(rate), mfcc, key)
+        detect = speech_detector == "energy" and (drop_silence or write_vad or cmn_speech_only)
+        speech = detect_speech(log_energy) if detect else np.ones(len(frames), bool)
+        if cmn or subtract_mean:
+            frames = remove_mean(frames, speech if cmn_speech_only else None)
+        frames = select_columns(add_deltas(frames, delta_order, delta_window), columns)
+        if drop_silence and not speech.any():
+            raise no_speech()
+        return frames[speech] if drop_silence else frames, speech, clip.seconds
+
+    table = read_clips(wav_r, segments, channel).map(compute, num_threads)
+    durations = []
+    with open_writer(feats_w, compress) as write, open_writer(write_vad) as write_decisions:
+        for key, (frames, speech, seconds) in table:
+            write(key, frames)
+            write_decisions(key, speech.astype(np.float32))
+            durations.append(f"{key} {seconds:.7g}")
+    if write_utt2dur:
+        write_lines((is_specifier(write_utt2dur) and parse_write(write_utt2dur).archive) or write_utt2dur, durations)
+    return table.tally
+
+
+def _check_rate(clip: Clip, rate: int, allow_downsample: bool, allow_upsample: bool) -> None:
+    found = f"{clip.audio.name} is at {clip.audio.rate} Hz, not {rate} Hz"
+    if clip.audio.rate < rate and not allow_upsample:
+        raise InputError(f"{found}, so it lacks the upper band; use --sample-frequency={clip.audio.rate} for all files")
+    if clip.audio.rate > rate and not allow_downsample:
+        raise InputError(f"{found}; give --allow-downsample=true")

@@ -1,0 +1,54 @@
+"""sid-handset"""
+
+from pathlib import Path
+from urllib.parse import quote
+
+from speakertools.arrays import Floats, seeded
+from speakertools.cli import options
+from speakertools.cli.command import arguments, command, option
+from speakertools.corpora.handset import RATE, Handset
+from speakertools.errors import InputError
+from speakertools.io.audio import Channel, write_wav
+from speakertools.io.folders import wav_entry
+from speakertools.io.recordings import Clip, read_clips
+from speakertools.io.table import Tally
+from speakertools.io.text import read_map, write_map
+
+
+@command("sid-handset", "sid-handset --utt2handset=utt2spk scp:wav.scp telephone")
+@option("--utt2handset", None, "Each utterance's handset, by any name. Without it, each has its own.", metavar="FILE")
+@options.segments
+@options.channel
+@options.seed
+@options.threads
+@arguments("<wav-R>", "<folder>")
+def main(
+    wav_r: str,
+    folder: str,
+    utt2handset: str | None,
+    segments: str | None,
+    channel: Channel,
+    seed: int,
+    num_threads: int,
+) -> Tally:
+    """Pass audio through simulated telephone handsets, and write 8 kHz mu-law WAV files and a wav.scp.
+
+    A handset's band limit, response, clipping and noise level follow from its name and the seed.
+    """
+    handsets = read_map(utt2handset) if utt2handset else None
+
+    def transmit(key: str, clip: Clip) -> Floats:
+        if not len(samples := clip.samples(RATE)):
+            raise InputError("the audio is empty; remove it, or read with 'scp,p:' to skip it")
+        return Handset.draw(handsets[key] if handsets else key, seed).transmit(samples, seeded(seed, "noise", key))
+
+    table = read_clips(wav_r, segments, channel).map(transmit, num_threads)
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    entries = {}
+    for number, (key, samples) in enumerate(table, 1):
+        # The number keeps apart keys that differ only in case, or only after the 100th character.
+        path = Path(folder) / f"{quote(key, safe='')[:100].lstrip('.')}.{number}.wav"
+        write_wav(path, samples, RATE, "ULAW")
+        entries[key] = wav_entry(path)
+    write_map(Path(folder) / "wav.scp", entries)
+    return table.tally

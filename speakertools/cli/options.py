@@ -1,0 +1,42 @@
+"""Options that several commands have."""
+
+from speakertools.cli.command import Parsed, option
+from speakertools.errors import InputError
+from speakertools.features.cutting import parse_columns
+from speakertools.io.audio import Channel
+from speakertools.io.text import parse_float
+
+
+def _parse_channel(text: str) -> Channel:
+    if text in ("auto", "-1"):
+        return "auto"
+    if text == "mix":
+        return "mix"
+    if not text.isdecimal():
+        raise InputError(f"'{text}' is not auto, mix or a number from 0")
+    return int(text)
+
+
+NUMBERS = Parsed("list", lambda text: [parse_float(part, text) for part in text.split(",")])
+
+threads = option("--num-threads", 1, "Threads. They do not change the result.", low=1, high=256)
+seed = option("--seed", 0, "Seed of the random choices.")
+compress = option("--compress", False, "Write compressed matrices, as Kaldi's copy-feats does.")
+columns = option("--columns", None, "Keep these columns, counted from 0: 1-12,14-23.", Parsed("list", parse_columns))
+delta_order = option("--delta-order", 0, "Append deltas up to this order.", high=4)
+delta_window = option("--delta-window", 2, "Frames on each side of a delta.", low=1, high=50)
+cmn = option("--cmn", False, "Remove each utterance's mean, before the deltas.")
+vad = option("--vad", None, "Speech decisions, 0 or 1 per frame. Other frames are dropped.", metavar="R")
+frame_shift = option("--frame-shift", 10.0, "Time between frames, in ms.", low=0.01)
+segments = option("--segments", None, "Kaldi segments file. The output then has its keys.", metavar="FILE")
+channel = option(
+    "--channel",
+    "auto",
+    "A number from 0, mix, or auto, which refuses channels that may be different people.",
+    Parsed("channel", _parse_channel),
+)
+ali = option("--ali", None, "Alignments from sid-align. Without them, the features are decoded here.", metavar="R")
+
+
+def frames_in(seconds: float, frame_shift_ms: float) -> int:
+    return max(1, round(seconds * 1000 / frame_shift_ms))

@@ -1,0 +1,129 @@
+"""sid-report"""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from speakertools.cli.command import Command, arguments, command, group, log, option
+from speakertools.errors import InputError
+from speakertools.io.streams import open_output
+from speakertools.io.text import write_lines
+from speakertools.report import analysis_tables, emc_tables, paper, telephone_tables
+from speakertools.report.figures import draw_figures
+from speakertools.report.page import render_page
+from speakertools.report.systems import System
+from speakertools.report.tables import CAPTIONS, FORMATS, Row, as_latex, as_markdown, display, write_table
+
+Tables = Mapping[str, Sequence[Row]]
+main = group(
+    "sid-report",
+    "Make and show result tables. The recipes call the subcommands that make them, on their own directories.",
+    "sid-report show --format=markdown results/joint.tsv",
+)
+
+
+@command("show", "sid-report show --format=markdown results/joint.tsv", main)
+@option("--format", "text", "The form.", tuple(FORMATS))
+@arguments("<table.tsv>")
+def show(table_tsv: str, format: str) -> None:
+    """Print a result table."""
+    write_lines("-", FORMATS[format](display(Path(table_tsv))))
+
+
+@command("page", "sid-report page results", main)
+@arguments("<results>")
+def page(results: str) -> None:
+    """Write report.html from the tables in a folder, with each figure as PNG and each table as Markdown and LaTeX."""
+    folder = Path(results)
+    tables = {name: display(path) for name in CAPTIONS if (path := folder / f"{name}.tsv").exists()}
+    settings = [tables.pop("settings")] if "settings" in tables else []
+    if not tables:
+        raise InputError(f"{results} holds no result tables; run a recipe first")
+    for name, table in tables.items():
+        write_lines(folder / f"{name}.md", as_markdown(table))
+        write_lines(folder / f"{name}.tex", as_latex(table))
+    images = draw_figures(folder)
+    for name, image in images.items():
+        with open_output(folder / f"{name}.png") as stream:
+            stream.write(image)
+    write_lines(folder / "report.html", render_page(list(tables.values()), images, settings))
+    log.info("wrote %s", folder.absolute() / "report.html")
+
+
+def maker(name: str, example: str, *inputs: str) -> Callable[[Callable[..., Tables]], Command]:
+    """A subcommand that writes the tables its function returns, each labelled with the corpus."""
+
+    def decorate(build: Callable[..., Tables]) -> Command:
+        def write(folder: str, corpus: str, acoustic_model: str | None, **given: Any) -> None:
+            labels = {"corpus": corpus} | ({"acoustic_model": acoustic_model} if acoustic_model else {})
+            for table, rows in build(**given).items():
+                if rows:
+                    write_table(Path(folder) / f"{table}.tsv", rows, labels)
+
+        write.__doc__ = f"{CAPTIONS[name]}."
+        write.__dict__.update(build.__dict__)  # the function's own options
+        corpus = option("--corpus", None, "The data's name, with what is synthetic or simulated.", required=True)
+        model = option("--acoustic-model", None, "The acoustic model's name.")
+        complete = corpus(model(arguments(*inputs, "<folder>")(write)))
+        return command(name, f"sid-report {name} --corpus=synthetic {example} results", main)(complete)
+
+    return decorate
+
+
+def _systems(*names: str) -> list[System]:
+    return [System(Path(name)) for name in names]
+
+
+_EMC = "exp/synthetic/hmm"
+_BOTH = f"exp/synthetic/mfcc {_EMC}/emc"
+
+
+@maker("mfcc", "exp/synthetic/mfcc", "<system>")
+def mfcc_table(system: str) -> Tables:
+    return {"mfcc": emc_tables.size_table(System(Path(system)), paper.MFCC_ERROR)}
+
+
+@maker("emc", f"{_EMC}/emc", "<system>")
+def emc_table(system: str) -> Tables:
+    return {"emc": emc_tables.size_table(System(Path(system)), paper.EMC_ERROR)}
+
+
+@maker("eigen-dim", f"{_EMC}/dim/*", "<systems>...")
+def dimension_table(systems: tuple[str, ...]) -> Tables:
+    return {"eigen-dim": emc_tables.dimension_table(_systems(*systems))}
+
+
+@maker(
+    "joint", f"{_BOTH} {_EMC}/eigen/plain exp/synthetic/data/background", "<mfcc>", "<emc>", "<eigen>", "<background>"
+)
+def joint_table(mfcc: str, emc: str, eigen: str, background: str) -> Tables:
+    return emc_tables.joint_tables(*_systems(mfcc, emc)) | analysis_tables.eigenspace_tables(
+        Path(eigen), Path(background)
+    )
+
+
+@maker("variants", f"{_BOTH} {_EMC}/weighted", "<mfcc>", "<emc>...")
+def variant_table(mfcc: str, emc: tuple[str, ...]) -> Tables:
+    return {"variants": emc_tables.variant_table(System(Path(mfcc)), _systems(*emc))}
+
+
+@maker("cost", f"{_BOTH} {_EMC}/model/4/model {_EMC}/eigen/plain/eigen.h5", "<mfcc>", "<emc>", "<model>", "<eigen.h5>")
+def cost_table(mfcc: str, emc: str, model: str, eigen_h5: str) -> Tables:
+    return {"cost": analysis_tables.cost_table(System(Path(mfcc)), System(Path(emc)), model, eigen_h5)}
+
+
+@maker("fratio", f"{_EMC}/fratio", "<ratios>")
+@option("--cmn", True, "Whether the EMCs come from features with the mean removed.")
+def fratio_table(ratios: str, cmn: bool) -> Tables:
+    return analysis_tables.fratio_tables(Path(ratios), cmn)
+
+
+def _telephone(name: str, build: Callable[[dict[str, telephone_tables.Outcome]], Tables]) -> None:
+    @maker(name, f"exp/synthetic/data/test exp/synthetic/cells/{name}/*", "<test-data>", "<cells>...")
+    def table(test_data: str, cells: tuple[str, ...]) -> Tables:
+        return build(telephone_tables.read_outcomes(Path(test_data), [Path(cell) for cell in cells]))
+
+
+_telephone("mllr", telephone_tables.mllr_tables)
+_telephone("lda", telephone_tables.lda_tables)
+_telephone("extensions", telephone_tables.extension_tables)

@@ -1,0 +1,83 @@
+"""sid-score"""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+import click
+
+from speakertools.arrays import Floats
+from speakertools.cli import options
+from speakertools.cli.command import arguments, command, option, refuse_without
+from speakertools.cli.trials import TrialPlan, trials_option
+from speakertools.errors import naming
+from speakertools.io.readers import read_features
+from speakertools.io.scores import write_scores
+from speakertools.io.table import Tally
+from speakertools.models.scoring import GmmBank, RatioScorer
+from speakertools.store.models import read_gmm, read_gmms
+from speakertools.transforms.dynamic_mllr import Adaptation, AdaptiveScorer
+
+
+@command("sid-score", "sid-score ark:speakers.ark scp:feats.scp scores.txt")
+@trials_option
+@option(
+    "--ubm", None, "Write log-likelihood ratios against the UBM that the models were adapted from.", metavar="MODEL"
+)
+@option("--top", 5, "With --ubm, the Gaussians that are scored per frame.", low=1)
+@option("--mllr-period", 0.0, "Adapt every model to each block of this many seconds, then score it. 0 is off.", low=0)
+@option("--mllr-prior-count", 0.0, "Weight, in frames, of a prior toward the identity.", low=0)
+@option("--mllr-classes", 1, "Regression classes.", low=1)
+@option("--mllr-shared", False, "One transform for all models.")
+@option("--mllr-variances", False, "Adapt the variances too.")
+@option("--mllr-carry-over", False, "Start each block from the last block's models, not from the enrolled ones.")
+@options.frame_shift
+@options.threads
+@arguments("<gmms-R>", "<feats-R>", "<scores>")
+def main(
+    gmms_r: str,
+    feats_r: str,
+    scores: str,
+    trials: str | None,
+    ubm: str | None,
+    top: int,
+    mllr_period: float,
+    mllr_prior_count: float,
+    mllr_classes: int,
+    mllr_shared: bool,
+    mllr_variances: bool,
+    mllr_carry_over: bool,
+    frame_shift: float,
+    num_threads: int,
+) -> Tally:
+    """Write 'model test score' lines, with the mean log-likelihood per frame. <scores> may be '-'."""
+    if not mllr_period:
+        refuse_without(
+            "--mllr-period", "mllr_prior_count", "mllr_classes", "mllr_shared", "mllr_variances", "mllr_carry_over"
+        )
+    if not ubm:
+        refuse_without("--ubm", "top")
+    elif mllr_period:
+        raise click.UsageError("give --ubm or --mllr-period, not both")
+    gmms = read_gmms(gmms_r)
+    background = read_gmm(ubm) if ubm else None
+    period = options.frames_in(mllr_period, frame_shift)
+    adaptation = Adaptation(period, mllr_prior_count, mllr_classes, mllr_shared, mllr_variances, mllr_carry_over)
+    plan = TrialPlan(trials, list(gmms), gmms_r)
+
+    @lru_cache(maxsize=4)
+    def scorer(names: tuple[str, ...]) -> Callable[[Floats], Floats]:
+        models = [gmms[name] for name in names]
+        with naming(gmms_r):
+            if background:
+                return RatioScorer(models, background, top).mean_scores
+            return (AdaptiveScorer(models, adaptation) if mllr_period else GmmBank(models)).mean_scores
+
+    def score(key: str, frames: Floats) -> tuple[Sequence[str], Floats]:
+        names = plan.models_for(key)
+        if mllr_shared:  # the transform comes from all models, whichever are asked for
+            return names, scorer(plan.models)(frames)[plan.indices(names)]
+        return names, scorer(names)(frames)
+
+    table = plan.wanted(read_features(feats_r, next(iter(gmms.values())).dim)).map(score, num_threads)
+    write_scores(scores, plan.complete(table))
+    return table.tally

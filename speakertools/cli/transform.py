@@ -1,0 +1,49 @@
+"""sid-transform"""
+
+import click
+import numpy as np
+
+from speakertools.arrays import Floats
+from speakertools.cli import options
+from speakertools.cli.command import command, option
+from speakertools.features.context import add_deltas, spliced_blocks
+from speakertools.features.cutting import remove_mean, select_columns
+from speakertools.io.objects import read_matrix
+from speakertools.io.readers import read_features
+from speakertools.io.table import Tally
+from speakertools.io.writers import write_table
+from speakertools.transforms.lda import apply_transform
+
+
+@command("sid-transform", "sid-transform --context=2 lda.mat scp:feats.scp ark:lda_feats.ark")
+@options.cmn
+@options.delta_order
+@options.delta_window
+@options.columns
+@option("--context", 0, "Splice this many frames on each side.", high=100)
+@options.compress
+@options.threads
+@click.argument("names", metavar="[<matrix>] <feats-R> <feats-W>", nargs=-1)
+def main(
+    names: tuple[str, ...],
+    cmn: bool,
+    delta_order: int,
+    delta_window: int,
+    columns: list[range] | None,
+    context: int,
+    compress: bool,
+    num_threads: int,
+) -> Tally:
+    """Remove means, add deltas, select columns, splice and apply a matrix, in that order. Each step is optional."""
+    if len(names) not in (2, 3):
+        raise click.UsageError("give [<matrix>] <feats-R> <feats-W>")
+    matrix = read_matrix(names[0]) if len(names) == 3 else None
+
+    def transform(_: str, frames: Floats) -> Floats:
+        frames = select_columns(add_deltas(remove_mean(frames) if cmn else frames, delta_order, delta_window), columns)
+        blocks = spliced_blocks(frames, context)
+        return np.vstack([block if matrix is None else apply_transform(block, matrix) for block in blocks])
+
+    table = read_features(names[-2]).map(transform, num_threads)
+    write_table(names[-1], table, compress)
+    return table.tally

@@ -1,0 +1,1 @@
+"""One module per corpus, synthetic speech, handset simulation and splits."""

@@ -1,0 +1,97 @@
+"""A telephone corpus such as SPIDRE, from a manifest that its user writes, perhaps in a spreadsheet."""
+
+import csv
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from speakertools.errors import InputError, naming
+from speakertools.io.datadir import DataDir
+from speakertools.io.folders import as_key, wav_entry
+from speakertools.io.recordings import Segment
+from speakertools.io.streams import is_command
+from speakertools.io.text import check_key, read_lines
+
+COLUMNS = ("file", "channel", "speaker", "conversation", "handset")
+ROLES = ("train", "test")
+_CHANNELS = {"0": 0, "a": 0, "left": 0, "1": 1, "b": 1, "right": 1}
+
+
+def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    """The rows below the header, which also shows the separator. A title may stand above it."""
+    header: list[str] = []
+    separator = ""
+    for number, line in read_lines(path, strip=False):
+        for candidate in separator or ",\t; ":
+            try:
+                cells = [
+                    cell.strip()
+                    for cell in next(
+                        csv.reader([line], delimiter=candidate, skipinitialspace=True, strict=bool(header))
+                    )
+                ]
+            except csv.Error as error:
+                raise InputError(
+                    f"{path}, line {number}: {error}; check its quotes, and keep each row on one line"
+                ) from None
+            if not header and set(COLUMNS) <= set(names := [cell.lower() for cell in cells]):
+                header, separator = names, candidate
+                if repeated := [name for name in (*COLUMNS, "role") if header.count(name) > 1]:
+                    raise InputError(f"{path}, line {number}: the column '{repeated[0]}' stands twice; keep one")
+                break
+            if header and any(cells[len(header) :]):
+                raise InputError(
+                    f"{path}, line {number}: it has more cells than the header; quote cells that hold '{separator}'"
+                )
+            if header and any(cells):
+                yield number, dict(zip(header, cells, strict=False))
+    if not header:
+        raise InputError(f"{path}: it has no header row; name the columns {', '.join(COLUMNS)}")
+
+
+def _entry(file: str, folder: Path) -> str:
+    """Paths and commands start from the manifest's folder. The name of an existing file is never run."""
+    if os.path.isfile(folder / file):
+        return wav_entry(folder / file)
+    if is_command(file):
+        return f"cd {shlex.quote(os.path.abspath(folder))} && {file}"
+    raise InputError(f"there is no file {folder / file}; give paths from the manifest's folder")
+
+
+def read_manifest(path: Path) -> DataDir:
+    """One utterance per conversation side, with the tables utt2conversation, utt2handset and, if given, utt2role."""
+    tables: dict[str, dict[str, str]] = {"utt2conversation": {}, "utt2handset": {}, "utt2role": {}}
+    data = DataDir({}, {}, tables=tables)
+    sides: dict[tuple[str, int], int] = {}
+    spellings: dict[str, str] = {}
+    for number, row in _rows(path):
+        with naming(f"{path}, line {number}"):
+            if empty := [column for column in COLUMNS if not row.get(column)]:
+                raise InputError(f"its {empty[0]} is empty; fill in every cell")
+            if (channel := _CHANNELS.get(row["channel"].lower().removesuffix(".0"))) is None:
+                raise InputError(
+                    f"'{row['channel']}' is not a channel; write A or B, or count from 0 (sph2pipe's 1 is A)"
+                )
+            speaker, conversation, handset = (as_key(row[column]) for column in COLUMNS[2:])
+            utterance, entry = f"{speaker}-{conversation}", _entry(row["file"], path.parent)
+            for key in (speaker, f"{speaker}-{handset}", utterance):
+                check_key(key)
+                if spellings.setdefault(key.casefold(), key) != key:
+                    raise InputError(f"'{key}' and '{spellings[key.casefold()]}' differ only in case; spell them alike")
+            if utterance in data.utt2spk:
+                raise InputError(f"speaker {speaker} has the conversation {conversation} twice; keep one row")
+            if (first := sides.setdefault((entry, channel), number)) != number:
+                raise InputError(f"line {first} has the same file and channel; give each side once")
+            if role := row.get("role", "").lower():
+                if role not in ROLES:
+                    raise InputError(f"'{row['role']}' is not a role; write train or test")
+                tables["utt2role"][utterance] = role
+        data.wav[utterance], data.utt2spk[utterance] = entry, speaker
+        data.segments[utterance] = Segment(utterance, channel=channel)
+        tables["utt2conversation"][utterance], tables["utt2handset"][utterance] = utterance, f"{speaker}-{handset}"
+    if not data.utt2spk:
+        raise InputError(f"{path}: it has no rows below the header; add one for each conversation side")
+    if 0 < len(tables["utt2role"]) < len(data.utt2spk):
+        raise InputError(f"{path}: only some rows have a role; fill in all, or remove the column")
+    return data

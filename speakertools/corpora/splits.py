@@ -1,0 +1,96 @@
+"""Seeded choices of speakers and utterances, and the checks that keep the sides apart."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Mapping
+from itertools import zip_longest
+
+import numpy as np
+
+from speakertools.errors import InputError, some
+from speakertools.io.datadir import DataDir
+from speakertools.io.streams import is_command
+
+
+def shuffled(names: Iterable[str], seed: int) -> list[str]:
+    """An order in which one name's place does not depend on the others."""
+    return sorted(names, key=lambda name: hashlib.sha256(f"{seed} {name}".encode()).digest())
+
+
+def choose_speakers(speakers: Iterable[str], sexes: Mapping[str, str], count: int | None, seed: int) -> list[str]:
+    """`count` speakers (or all), taking the sexes in turn for as long as each lasts."""
+    order = shuffled(speakers, seed)
+    if count is not None and count > len(order):
+        raise InputError(f"{count} speakers were asked for, but only {len(order)} have enough speech; ask for fewer")
+    by_sex = [[speaker for speaker in order if sexes.get(speaker) == sex] for sex in ("f", "m", None)]
+    return [speaker for turn in zip_longest(*by_sex) for speaker in turn if speaker is not None][:count]
+
+
+def spread_over_speakers(spk2utt: Mapping[str, list[str]], per_speaker: int | None, seed: int) -> list[str]:
+    """Utterances in an order whose every start has as many speakers as it can."""
+    turns = zip_longest(*(shuffled(spk2utt[speaker], seed)[:per_speaker] for speaker in shuffled(spk2utt, seed)))
+    return [utterance for turn in turns for utterance in turn if utterance is not None]
+
+
+def take(utterances: list[str], sizes: Mapping[str, float], wanted: float) -> tuple[list[str], list[str]]:
+    """The first utterances that together reach `wanted`, and the rest."""
+    count = int(np.searchsorted(np.cumsum([sizes[utterance] for utterance in utterances]), wanted)) + 1
+    return utterances[:count], utterances[count:]
+
+
+def split_trials(
+    data: DataDir, speech: Mapping[str, float], enroll: float, window: float, test: float, count: int | None, seed: int
+) -> tuple[DataDir, DataDir]:
+    """Enrolment and test data of `count` speakers, by seconds of speech. No utterance feeds both."""
+    sides = {}
+    for speaker, utterances in data.spk2utt.items():
+        enrolment, rest = take(utterances, speech, enroll)
+        if sum(speech[utterance] for utterance in rest) >= window:
+            sides[speaker] = enrolment, take(rest, speech, test)[0]
+    if count is None and (short := sorted(data.spk2utt.keys() - sides.keys())):
+        need = f"{enroll:g} s of speech to enrol and {window:g} s in other recordings to test"
+        raise InputError(f"{some(short)} lack(s) {need}; add recordings, or choose fewer speakers")
+    chosen = choose_speakers(sides, data.spk2gender, count, seed)
+    enrolment_data, test_data = (data.subset(u for speaker in chosen for u in sides[speaker][side]) for side in (0, 1))
+    require_separate_audio(enrolment_data, test_data)
+    return enrolment_data, test_data
+
+
+def require_separate_audio(first: DataDir, second: DataDir) -> None:
+    def spans(data: DataDir) -> Iterable[tuple[str, str, int | None, float, float]]:
+        for utterance in data.utt2spk:
+            segment = data.segment(utterance)
+            entry = data.wav[segment.recording]
+            source = entry if is_command(entry) else os.path.realpath(entry)
+            yield source, utterance, segment.channel, segment.start, np.inf if segment.end == -1 else segment.end
+
+    used: dict[str, list[tuple[str, int | None, float, float]]] = {}
+    for source, utterance, channel, start, end in spans(first):
+        used.setdefault(source, []).append((utterance, channel, start, end))
+    for source, utterance, channel, start, end in spans(second):
+        for other, other_channel, other_start, other_end in used.get(source, []):
+            if (
+                start < other_end
+                and other_start < end
+                and (channel == other_channel or None in (channel, other_channel))
+            ):
+                raise InputError(f"{utterance} and {other} share audio of {source} but must be apart; remove one")
+
+
+def require_separate_speakers(background: DataDir, evaluation: DataDir) -> None:
+    if shared := sorted(set(background.utt2spk.values()) & set(evaluation.utt2spk.values())):
+        remedy = "remove them from one, or rename them if they are different people"
+        raise InputError(f"the speaker(s) {some(shared)} are in both the background and the evaluation data; {remedy}")
+    require_separate_audio(background, evaluation)
+
+
+def split_into_jobs(data: DataDir, count: int) -> list[DataDir]:
+    """At most `count` runs of whole speakers, with about equal numbers of utterances."""
+    spk2utt = data.spk2utt
+    speakers = sorted(spk2utt)
+    sizes = np.array([len(spk2utt[speaker]) for speaker in speakers])
+    jobs = ((np.cumsum(sizes) - sizes / 2) * count / sizes.sum()).astype(int)
+    parts: dict[int, list[str]] = {}
+    for speaker, job in zip(speakers, jobs.tolist(), strict=True):
+        parts.setdefault(job, []).extend(spk2utt[speaker])
+    return [data.subset(utterances) for utterances in parts.values()]

@@ -1,0 +1,1 @@
+"""Fusion, score normalisation, error rates and the F-ratio."""

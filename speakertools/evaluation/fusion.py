@@ -1,0 +1,52 @@
+"""Join the scores of several systems, or of a speaker's several models."""
+
+import numpy as np
+
+from speakertools.arrays import Floats, Ints, Mask
+from speakertools.evaluation.detection import require_both_kinds
+
+POOLINGS = ("max", "mean")
+_PENALTY = 1e-5  # keeps the weights finite when the training scores separate perfectly
+
+
+def joint_scores(mfcc: Floats, emc: Floats, alpha: float) -> Floats:
+    """Equation 6 of the eigen-MLLR paper, in the log domain."""
+    return (1 - alpha) * mfcc + alpha * emc
+
+
+def pool(values: Floats, groups: Ints, method: str) -> Floats:
+    """One value for each of the groups 0, 1, 2..."""
+    if method == "mean":
+        return np.bincount(groups, values) / np.bincount(groups)
+    best = np.full(groups.max() + 1, -np.inf)
+    np.maximum.at(best, groups, values)
+    return best
+
+
+def train_fusion(scores: Floats, is_target: Mask, p_target: float = 0.5) -> Floats:
+    """Weights and a final offset that turn (trials, systems) scores into log-likelihood ratios.
+
+    Logistic regression by Newton's method, with targets and non-targets weighted to the prior `p_target`.
+    """
+    require_both_kinds(is_target)
+    centre, deviation = scores.mean(axis=0), np.where(scores.std(axis=0) > 0, scores.std(axis=0), 1)
+    inputs = np.column_stack([(scores - centre) / deviation, np.ones(len(scores))])
+    shares = np.where(is_target, p_target / is_target.sum(), (1 - p_target) / (~is_target).sum())
+    signs, prior = np.where(is_target, 1, -1), np.log(p_target / (1 - p_target))
+
+    def loss(weights: Floats) -> float:
+        return float(shares @ np.logaddexp(0, -signs * (inputs @ weights + prior)) + _PENALTY / 2 * weights @ weights)
+
+    weights = np.zeros(inputs.shape[1])
+    for _ in range(100):
+        posteriors = 0.5 + 0.5 * np.tanh((inputs @ weights + prior) / 2)
+        gradient = inputs.T @ (shares * (posteriors - is_target)) + _PENALTY * weights
+        hessian = (inputs.T * (shares * posteriors * (1 - posteriors))) @ inputs + _PENALTY * np.eye(len(weights))
+        step = np.linalg.solve(hessian, gradient)
+        if np.abs(step).max() < 1e-6:
+            break
+        while loss(weights - step) > loss(weights):
+            step /= 2
+        weights = weights - step
+    slopes = weights[:-1] / deviation
+    return np.append(slopes, weights[-1] - slopes @ centre)

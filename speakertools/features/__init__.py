@@ -1,0 +1,1 @@
+"""MFCCs, deltas, normalisation, speech detection, splicing and cutting."""

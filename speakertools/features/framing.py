@@ -1,0 +1,39 @@
+"""Cut a stream of sample blocks into overlapping frames, without holding the recording."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from speakertools.arrays import Floats
+
+BLOCK_FRAMES = 256  # the working arrays of a block stay in the processor's cache
+
+
+def frame_blocks(blocks: Iterable[Floats], length: int, shift: int) -> Iterator[Floats]:
+    """Views of (at most BLOCK_FRAMES, length) over every whole frame."""
+    rest = np.zeros(0, np.float32)
+    for block in blocks:
+        samples = np.concatenate([rest, block]) if len(rest) else block
+        count = max(0, (len(samples) - length) // shift + 1)
+        if count:
+            frames = sliding_window_view(samples, length)[::shift]
+            yield from (frames[at : at + BLOCK_FRAMES] for at in range(0, count, BLOCK_FRAMES))
+        rest = samples[count * shift :]
+
+
+def mirror_edges(blocks: Iterable[Floats], length: int, shift: int) -> Iterator[Floats]:
+    """Pad by reflection so that frame t is centred on (t + 1/2) shifts: Kaldi's --snip-edges=false."""
+    left = length // 2 - shift // 2
+    held = np.zeros(0, np.float32)  # kept back until more arrives, because the ends are needed for reflection
+    total, unpadded = 0, left
+    for block in blocks:
+        held = np.concatenate([held, block])
+        total += len(block)
+        if len(held) >= 2 * length:
+            yield np.pad(held[:-length], (unpadded, 0), "symmetric")
+            held, unpadded = held[-length:], 0
+    if count := (total + shift // 2) // shift:
+        right = (count - 1) * shift + length - left - total
+        padded = np.pad(held, (unpadded, max(right, 0)), "symmetric")
+        yield padded[: len(padded) + min(right, 0)]

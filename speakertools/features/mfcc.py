@@ -1,0 +1,180 @@
+"""Mel-frequency cepstra that match Kaldi's compute-mfcc-feats."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from speakertools.arrays import Floats, seeded
+from speakertools.errors import InputError
+from speakertools.features.framing import BLOCK_FRAMES, frame_blocks, mirror_edges
+
+WINDOW_TYPES = ("povey", "hamming", "hanning", "sine", "blackman", "rectangular")
+EPSILON = float(np.finfo(np.float32).eps)
+
+
+@dataclass(frozen=True)
+class MfccOptions:
+    """Kaldi's options and defaults, except that there is no dither. Times in ms, frequencies in Hz."""
+
+    sample_frequency: float = 16000.0
+    frame_length: float = 25.0
+    frame_shift: float = 10.0
+    snip_edges: bool = True
+    dither: float = 0.0
+    remove_dc_offset: bool = True
+    preemphasis_coefficient: float = 0.97
+    window_type: str = "povey"
+    blackman_coeff: float = 0.42
+    round_to_power_of_two: bool = True
+    num_mel_bins: int = 23
+    low_freq: float = 20.0
+    high_freq: float = 0.0
+    vtln_warp: float = 1.0
+    vtln_low: float = 100.0
+    vtln_high: float = -500.0
+    num_ceps: int = 13
+    cepstral_lifter: float = 22.0
+    use_energy: bool = True
+    raw_energy: bool = True
+    energy_floor: float = 0.0
+    htk_compat: bool = False
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.shift <= self.length or not 2 <= self.length <= 1 << 15:
+            found = f"frames of {self.length} samples shifted by {self.shift} are not possible"
+            raise InputError(f"{found}; keep --frame-shift within --frame-length, and that within 32768 samples")
+        if not 0 <= self.low_freq < self.top_freq <= self.sample_frequency / 2:
+            band = f"{self.low_freq:g} to {self.top_freq:g} Hz does not fit a rate of {self.sample_frequency:g} Hz"
+            raise InputError(f"the band {band}; change --low-freq or --high-freq")
+        if self.num_ceps > self.num_mel_bins:
+            raise InputError(
+                f"{self.num_ceps} cepstra need as many filters, not {self.num_mel_bins}; raise --num-mel-bins"
+            )
+
+    @property
+    def length(self) -> int:
+        return int(self.sample_frequency * 0.001 * self.frame_length)
+
+    @property
+    def shift(self) -> int:
+        return int(self.sample_frequency * 0.001 * self.frame_shift)
+
+    @property
+    def fft_size(self) -> int:
+        return 1 << (self.length - 1).bit_length() if self.round_to_power_of_two else self.length
+
+    @property
+    def top_freq(self) -> float:
+        return self.high_freq if self.high_freq > 0 else self.sample_frequency / 2 + self.high_freq
+
+
+def window(options: MfccOptions, length: int) -> Floats:
+    angle = 2 * np.pi * np.arange(length) / (length - 1)
+    hann = 0.5 - 0.5 * np.cos(angle)
+    windows = {
+        "povey": hann**0.85,
+        "hamming": 0.54 - 0.46 * np.cos(angle),
+        "hanning": hann,
+        "sine": np.sin(angle / 2),
+        "blackman": options.blackman_coeff - 0.5 * np.cos(angle) + (0.5 - options.blackman_coeff) * np.cos(2 * angle),
+        "rectangular": np.ones(length),
+    }
+    return np.asarray(windows[options.window_type])
+
+
+def _mel(hertz: Floats) -> Floats:
+    return np.asarray(1127 * np.log1p(hertz / 700))
+
+
+def _warp(options: MfccOptions, mels: Floats) -> Floats:
+    """Vocal tract length warping: f / warp between two knees, and straight lines from there to the band's ends."""
+    upper = options.vtln_high + (options.sample_frequency / 2 if options.vtln_high < 0 else 0)
+    knees = np.array([options.vtln_low * max(1, options.vtln_warp), upper * min(1, options.vtln_warp)])
+    if not options.low_freq < options.vtln_low <= knees[0] < knees[1] <= upper < options.top_freq:
+        raise InputError("the warping's knees lie outside the band; put --vtln-low and --vtln-high inside it")
+    ends = options.low_freq, options.top_freq
+    return _mel(
+        np.interp(700 * np.expm1(mels / 1127), np.insert(ends, 1, knees), np.insert(ends, 1, knees / options.vtln_warp))
+    )
+
+
+def mel_filters(options: MfccOptions) -> Floats:
+    """(FFT bins, filters): triangles that are linear in mel."""
+    low, high = _mel(np.array([options.low_freq, options.top_freq]))
+    edges = np.linspace(low, high, options.num_mel_bins + 2)
+    if options.vtln_warp != 1:
+        edges = _warp(options, edges)
+    bins = _mel(np.fft.rfftfreq(options.fft_size, 1 / options.sample_frequency))[:, None]
+    left, centre, right = edges[:-2], edges[1:-1], edges[2:]
+    filters: Floats = np.maximum(0, np.minimum((bins - left) / (centre - left), (right - bins) / (right - centre)))
+    filters[-1] = 0  # Kaldi leaves out the last bin
+    if not filters.any(axis=0).all():
+        raise InputError(f"{options.num_mel_bins} filters leave some without an FFT bin; lower --num-mel-bins")
+    return filters
+
+
+def dct_matrix(num_filters: int, num_ceps: int) -> Floats:
+    """(filters, cepstra): the orthonormal DCT-II."""
+    matrix: Floats = np.cos(np.pi / num_filters * np.outer(np.arange(num_filters) + 0.5, np.arange(num_ceps)))
+    matrix[:, 0] = np.sqrt(0.5)
+    return np.asarray(matrix * np.sqrt(2 / num_filters))
+
+
+@lru_cache(maxsize=64)
+def _tables(options: MfccOptions) -> tuple[Floats, Floats, Floats]:
+    cepstra = dct_matrix(options.num_mel_bins, options.num_ceps)
+    if lifter := options.cepstral_lifter:
+        cepstra = cepstra * (1 + lifter / 2 * np.sin(np.pi * np.arange(options.num_ceps) / lifter))
+    # Each row twice, for the squared real and imaginary parts. The factor undoes the FFT's scaling.
+    filters = np.repeat(mel_filters(options), 2, axis=0) * options.fft_size**2
+    return window(options, options.length).astype(np.float32), filters.astype(np.float32), cepstra.astype(np.float32)
+
+
+def compute_mfcc(blocks: Iterable[Floats], options: MfccOptions, key: str = "") -> tuple[Floats, Floats]:
+    """Cepstra (frames, num_ceps) and log energies (frames) of samples on the 16-bit scale. `key` seeds the dither."""
+    taper, filters, to_cepstra = _tables(options)
+    length = options.length
+    if not options.snip_edges:
+        blocks = mirror_edges(blocks, length, options.shift)
+    rng = seeded(0, key) if options.dither else None
+    centred = np.empty((BLOCK_FRAMES, length), np.float32)
+    emphasised = np.empty_like(centred)
+    padded = np.zeros((BLOCK_FRAMES, options.fft_size), np.float32)
+    spectrum = np.empty((BLOCK_FRAMES, options.fft_size // 2 + 1), np.complex64)
+    ones = np.ones(length, np.float32)
+    cepstra, energies = [], []
+    for view in frame_blocks(blocks, length, options.shift):
+        count = len(view)
+        frames = centred[:count]
+        frames[:] = view
+        if rng:
+            frames += options.dither * rng.standard_normal(frames.shape, np.float32)
+        if options.remove_dc_offset:
+            frames -= (frames @ ones / length)[:, None]
+        # Pre-emphasis runs over the flat array, and then each frame's first sample is put right.
+        flat, result = frames.reshape(-1), emphasised[:count].reshape(-1)
+        np.multiply(flat[:-1], -options.preemphasis_coefficient, out=result[1:])
+        result[1:] += flat[1:]
+        result[::length] = flat[::length] - options.preemphasis_coefficient * flat[::length]
+        windowed = np.multiply(emphasised[:count], taper, out=padded[:count, :length])
+        measured = frames if options.raw_energy else windowed
+        energies.append(np.vecdot(measured, measured))
+        # With its default scaling numpy transforms in float64, which is six times slower.
+        parts = np.fft.rfft(padded[:count], norm="forward", out=spectrum[:count]).view(np.float32)
+        cepstra.append(np.log(np.maximum(np.square(parts, out=parts) @ filters, EPSILON)) @ to_cepstra)
+    if not cepstra:
+        raise too_short(options)
+    features, log_energy = np.concatenate(cepstra), np.log(np.maximum(np.concatenate(energies), EPSILON))
+    if options.use_energy:
+        features[:, 0] = np.maximum(log_energy, np.log(max(options.energy_floor, EPSILON)))
+    if options.htk_compat:
+        features[:, 0] *= 1 if options.use_energy else np.sqrt(2)
+        features = np.roll(features, -1, axis=1)
+    return features, log_energy
+
+
+def too_short(options: MfccOptions) -> InputError:
+    remedy = "remove it, or read with 'scp,p:' to skip it"
+    return InputError(f"the audio is shorter than one frame of {options.frame_length:g} ms; {remedy}")

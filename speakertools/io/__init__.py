@@ -1,0 +1,1 @@
+"""Specifiers, pipes, tables, audio, data directories, HDF5 and atomic writes."""

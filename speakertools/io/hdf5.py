@@ -1,0 +1,127 @@
+"""HDF5 files: versioned, checksummed, written whole, and read without following links."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from speakertools.arrays import Array
+from speakertools.errors import InputError, naming
+from speakertools.io.atomic import atomic_path
+from speakertools.io.streams import open_file
+
+SIGNATURE = b"\x89HDF\r\n\x1a\n"
+FORMAT_VERSION = 1
+MAX_DATASET_BYTES = 1 << 32
+Contents = Mapping[str, Array | list[str] | str | float]
+
+
+def write_hdf5(path: Path | str, kind: str, contents: Contents) -> None:
+    """Write named arrays, numbers and strings. `/` in a name makes a group."""
+    import h5py
+
+    with atomic_path(path) as temporary, temporary.open("r+b") as raw:
+        # This format checksums the file's own structure, and Fletcher-32 covers the data.
+        with h5py.File(raw, "w", libver=("v110", "v110")) as file:
+            file.attrs["format"] = np.bytes_(f"speakertools {kind}")
+            file.attrs["format_version"] = FORMAT_VERSION
+            for name, value in contents.items():
+                data = _encode(value)
+                file.create_dataset(name, data=data, fletcher32=data.size > 0, chunks=_chunks(data), track_times=False)
+        raw.flush()
+        os.fsync(raw.fileno())
+
+
+def _encode(value: Array | list[str] | str | float) -> Array:
+    if isinstance(value, str | list):  # fixed width, because HDF5 cannot checksum variable-length strings
+        return np.array([text.encode() for text in ([value] if isinstance(value, str) else value)], dtype="S")
+    return np.atleast_1d(value)
+
+
+def _chunks(data: Array) -> tuple[int, ...] | None:
+    """Whole rows, about 1 MB at a time."""
+    return (min(len(data), max(1, (1 << 20) // data[:1].nbytes)), *data.shape[1:]) if data.size else None
+
+
+class Hdf5Reader:
+    """Checked access to the datasets of an open file."""
+
+    def __init__(self, file: Any, size: int, prefix: str = "") -> None:
+        self._file = file
+        self._size = size
+        self._prefix = prefix
+
+    def group(self, name: str) -> "Hdf5Reader":
+        return Hdf5Reader(self._file, self._size, f"{self._prefix}{name}/")
+
+    def _find(self, name: str) -> Any:
+        import h5py
+
+        node = self._file
+        for part in (self._prefix + name).split("/"):
+            link = node.get(part, getlink=True) if isinstance(node, h5py.Group) else None
+            if link is None:
+                return None
+            if not isinstance(link, h5py.HardLink):
+                raise InputError(f"'{name}' is a link, and links are never followed; use a file that holds its data")
+            node = node[part]
+        return node
+
+    def __contains__(self, name: str) -> bool:
+        return self._find(name) is not None
+
+    def _read(self, name: str, shape: tuple[int | None, ...], kinds: str) -> Array:
+        import h5py
+
+        dataset = self._find(name)
+        if not isinstance(dataset, h5py.Dataset):
+            raise InputError(f"it has no dataset '{name}'; the file is incomplete, so write it again")
+        if dataset.external or dataset.is_virtual:
+            raise InputError(f"'{name}' is stored in another file, which is never read; use a file that holds its data")
+        fits = dataset.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, dataset.shape, strict=True))
+        if not fits or dataset.dtype.kind not in kinds:
+            expected = " x ".join("any" if n is None else str(n) for n in shape)
+            raise InputError(f"'{name}' is {dataset.dtype} {dataset.shape}, expected {expected}; write the file again")
+        if dataset.nbytes > min(MAX_DATASET_BYTES, self._size) or dataset.id.get_storage_size() < dataset.nbytes:
+            limit = f"the file holds or than the limit of {MAX_DATASET_BYTES}"
+            raise InputError(f"'{name}' declares {dataset.nbytes} bytes, more than {limit}; write the file again")
+        return np.asarray(dataset[()])
+
+    def floats(self, name: str, *shape: int | None) -> Array:
+        """A finite array of the given shape, where `None` allows any size."""
+        array = self._read(name, shape, "f")
+        if not np.isfinite(array).all():
+            raise InputError(f"'{name}' holds NaN or infinity; write the file again")
+        return array
+
+    def ints(self, name: str, *shape: int | None) -> Array:
+        return self._read(name, shape, "iu")
+
+    def number(self, name: str) -> float:
+        return float(self._read(name, (1,), "fiub")[0])
+
+    def strings(self, name: str, count: int | None = None) -> list[str]:
+        return [text.decode() for text in self._read(name, (count,), "S").tolist()]
+
+
+@contextmanager
+def open_hdf5(path: Path | str, kind: str) -> Iterator[Hdf5Reader]:
+    import h5py
+
+    with open_file(path) as raw, naming(path):
+        if raw.read(len(SIGNATURE)) != SIGNATURE:
+            raise InputError(f"this is not an HDF5 file, so it is no {kind}; check the argument order")
+        try:
+            with h5py.File(raw, "r") as file:
+                found = file.attrs.get("format")
+                found = found.decode() if isinstance(found, bytes) else "something else"
+                if found != f"speakertools {kind}":
+                    raise InputError(f"it holds '{found}', not a speakertools {kind}; check the argument order")
+                if (version := file.attrs.get("format_version")) != FORMAT_VERSION:
+                    raise InputError(f"its format version is {version}, not {FORMAT_VERSION}; upgrade speakertools")
+                yield Hdf5Reader(file, os.fstat(raw.fileno()).st_size)
+        except (OSError, KeyError, RuntimeError, UnicodeDecodeError, OverflowError) as error:
+            raise InputError(f"the file is damaged ({error}); restore it, or write it again") from None

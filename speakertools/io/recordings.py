@@ -1,0 +1,109 @@
+"""Tables of audio: wav.scp or an archive of WAV files, cut by an optional segments file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from speakertools.arrays import Floats
+from speakertools.errors import InputError, StreamError
+from speakertools.io.audio import AudioFile, Channel, read_archived_wav
+from speakertools.io.readers import archive_entries
+from speakertools.io.specifiers import parse_read
+from speakertools.io.table import Table, Tally, progress
+from speakertools.io.text import Map, Report, fail, parse_float, read_entries, read_lists
+
+MAX_OVERSHOOT_SECONDS = 0.5  # as Kaldi's extract-segments: durations are often rounded up
+
+
+@dataclass(frozen=True)
+class Segment:
+    recording: str
+    start: float = 0.0
+    end: float = -1.0  # seconds; -1 is the recording's end
+    channel: int | None = None
+
+    def fields(self) -> list[str]:
+        times = [np.format_float_positional(time, trim="-") for time in (self.start, self.end)]
+        return [self.recording, *times, *([] if self.channel is None else [str(self.channel)])]
+
+
+def read_segments(name: Path | str, report: Report = fail) -> Map[Segment]:
+    segments: Map[Segment] = Map(name)
+    for key, fields in read_lists(name, report=report).items():
+        place = f"{name}: key {key}"
+        try:
+            if len(fields) < 3 or fields[3:] not in ([], *([str(channel)] for channel in range(64))):
+                raise InputError(f"{place}: write 'utterance recording start end' and an optional channel from 0")
+            start, end = (parse_float(field, place) for field in fields[1:3])
+            if start < 0 or (end <= start and end != -1):
+                raise InputError(f"{place}: {start} to {end} is no span; start at 0 or later, and end later or at -1")
+            segments[key] = Segment(fields[0], start, end, int(fields[3]) if fields[3:] else None)
+        except InputError as error:
+            report(str(error))
+    return segments
+
+
+@dataclass(frozen=True)
+class Clip:
+    """One channel of a stretch of a recording."""
+
+    audio: AudioFile
+    channel: Channel = "auto"
+    start: int = 0
+    stop: int | None = None
+
+    @property
+    def seconds(self) -> float:
+        return ((self.audio.frames if self.stop is None else self.stop) - self.start) / self.audio.rate
+
+    def blocks(self, rate: int) -> Iterator[Floats]:
+        return self.audio.blocks(self.channel, rate, self.start, self.stop)
+
+    def samples(self, rate: int) -> Floats:
+        return np.concatenate([np.zeros(0, np.float32), *self.blocks(rate)])
+
+
+def cut_clip(audio: AudioFile, segment: Segment, channel: Channel = "auto") -> Clip:
+    duration = audio.frames / audio.rate
+    if segment.start >= duration or segment.end > duration + MAX_OVERSHOOT_SECONDS:
+        span = f"{segment.start:g} to {segment.end:g} s"
+        raise InputError(f"the segment {span} lies outside the {duration:g} s of {audio.name}; correct the segments")
+    stop = audio.frames if segment.end == -1 else min(audio.frames, round(segment.end * audio.rate))
+    return Clip(audio, channel if segment.channel is None else segment.channel, round(segment.start * audio.rate), stop)
+
+
+def clips_of(wav: Map[str], segments: Map[Segment] | None, tally: Tally, channel: Channel = "auto") -> Table[Clip]:
+    if segments is None:
+        return Table(wav.items(), tally, len(wav)).map(lambda _, entry: Clip(AudioFile(entry), channel))
+    open_recording = lru_cache(maxsize=4)(AudioFile)
+    return Table(segments.items(), tally, len(segments)).map(
+        lambda _, segment: cut_clip(open_recording(wav[segment.recording]), segment, channel)
+    )
+
+
+def audio_problems(wav: Map[str], segments: Map[Segment] | None) -> Iterator[tuple[str, InputError | None]]:
+    """Decode every utterance, and give what is wrong with it."""
+    open_recording = lru_cache(maxsize=4)(AudioFile)
+    for key in progress(segments or wav):
+        segment = segments[key] if segments else Segment(key)
+        try:
+            clip = cut_clip(open_recording(wav[segment.recording]), segment, "mix")
+            for _ in clip.blocks(clip.audio.rate):
+                pass
+            yield key, None
+        except InputError as error:
+            yield key, error
+
+
+def read_clips(rspecifier: str, segments: str | None = None, channel: Channel = "auto") -> Table[Clip]:
+    specifier = parse_read(rspecifier)
+    tally = Tally(rspecifier, specifier.permissive)
+    if specifier.is_script:
+        return clips_of(read_entries(rspecifier), read_segments(segments) if segments else None, tally, channel)
+    if segments:
+        raise StreamError(f"{rspecifier}: segments need to find their recordings; give the audio as 'scp:wav.scp'")
+    files = Table(archive_entries(specifier.source, read_archived_wav, tally), tally)
+    return files.map(lambda _, file: Clip(AudioFile(file), channel))

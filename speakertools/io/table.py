@@ -1,0 +1,123 @@
+"""A stream of keyed items, and the one place that decides what a bad item does to a run."""
+
+import logging
+import sys
+from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from speakertools.arrays import Array
+from speakertools.errors import InputError, LeftOut, StreamError, some
+from speakertools.io.spool import Spool
+from speakertools.io.text import Map
+from speakertools.parallel import batched, ordered_map
+
+log = logging.getLogger(__name__)
+Value = TypeVar("Value")
+Result = TypeVar("Result")
+
+
+@dataclass
+class Tally:
+    """What became of a table's items."""
+
+    name: str
+    permissive: bool = False
+    done: int = 0
+    failed: int = 0
+
+    def reject(self, key: str, error: InputError) -> None:
+        """Stop the run, or, where the user asked for that, name and count the item."""
+        if isinstance(error, StreamError):
+            raise error
+        if not self.permissive and not isinstance(error, LeftOut):
+            raise StreamError(f"{self.name}: key {key}: {error}") from None
+        log.warning("%s: skipped %s: %s", self.name, key, error)
+        self.failed += 1
+
+
+def progress(items: Iterable[Value], total: int | None = None, unit: str = "item") -> Iterable[Value]:
+    if not sys.stderr.isatty():
+        return items
+    from tqdm import tqdm
+
+    return tqdm(items, total=total, unit=unit, leave=False)
+
+
+class Table(Generic[Value]):
+    """Keyed items that can be read once. Each method gives a new table, and reads nothing yet."""
+
+    def __init__(self, items: Iterable[tuple[str, Value]], tally: Tally, size: int | None = None) -> None:
+        self._items = items
+        self.tally = tally
+        self.size = size
+
+    def __iter__(self) -> Iterator[tuple[str, Value]]:
+        for item in progress(self._items, self.size):
+            yield item
+            self.tally.done += 1
+        if not self.tally.done:
+            cause = (
+                f"all {self.tally.failed} items were skipped"
+                if self.tally.failed
+                else "the table is empty, or holds none of the keys asked for"
+            )
+            raise StreamError(f"{self.tally.name}: {cause}; check the step that made it")
+
+    def map(self, function: Callable[[str, Value], Result], threads: int = 1) -> "Table[Result]":
+        """Apply `function(key, value)`. An error of its gets the table's name and the key."""
+
+        def attempt(batch: list[tuple[str, Value]]) -> list[Result | InputError]:
+            try:
+                return [function(*batch[0])]
+            except InputError as error:
+                return [error]
+
+        return self.map_batches(attempt, lambda _: 1, 1, threads)
+
+    def map_batches(
+        self,
+        function: Callable[[list[tuple[str, Value]]], list[Result | InputError]],
+        weigh: Callable[[Value], int],
+        batch_weight: int,
+        threads: int = 1,
+    ) -> "Table[Result]":
+        """Like `map`, for work that is faster on many items at once."""
+
+        batches = batched(self._items, lambda item: weigh(item[1]), batch_weight)
+
+        def results() -> Iterator[tuple[str, Result]]:
+            for batch, outcomes in ordered_map(lambda batch: (batch, function(batch)), batches, threads):
+                for (key, _), outcome in zip(batch, outcomes, strict=True):
+                    if isinstance(outcome, InputError):
+                        self.tally.reject(key, outcome)
+                    else:
+                        yield key, outcome
+
+        return Table(results(), self.tally, self.size)
+
+    def only(self, keys: Container[str]) -> "Table[Value]":
+        return Table(((key, value) for key, value in self._items if key in keys), self.tally)
+
+    def grouped(self: "Table[Array]", groups: Map[list[str]] | None) -> "Table[dict[str, Array]]":
+        """Gather the arrays of each group, such as a speaker, in the group's order. `None` keeps keys apart."""
+        if groups is None:
+            return self.map(lambda key, array: {key: array})
+        return Table(self._gather(groups), self.tally, len(groups))
+
+    def _gather(self: "Table[Array]", groups: Map[list[str]]) -> Iterator[tuple[str, dict[str, Array]]]:
+        group_of = Map(groups.name, ((key, group) for group, keys in groups.items() for key in keys))
+        awaited = {group: len(keys) for group, keys in groups.items()}
+        with Spool() as spool:
+            for key, (group, array) in self.map(lambda key, array: (group_of[key], array))._items:
+                spool.add(key, array)
+                awaited[group] -= 1
+                if not awaited[group]:
+                    del awaited[group]
+                    yield group, {member: spool.pop(member) for member in groups[group]}
+            for group in awaited:
+                missing = [key for key in groups[group] if key not in spool]
+                remedy = "take them out of the map, or read with the 'p' flag"
+                self.tally.reject(group, InputError(f"{groups.name} lists {some(missing)}, not in the table; {remedy}"))
+                if present := {key: spool.pop(key) for key in groups[group] if key in spool}:
+                    yield group, present

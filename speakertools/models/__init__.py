@@ -1,0 +1,1 @@
+"""Gaussian mixtures, phone HMMs, and their training and decoding."""

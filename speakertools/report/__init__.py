@@ -1,0 +1,1 @@
+"""Result tables, figures and the report page."""

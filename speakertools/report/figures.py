@@ -1,0 +1,153 @@
+"""Figures, each drawn from one result table."""
+
+import io
+from collections.abc import Callable
+from pathlib import Path
+from statistics import NormalDist
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from speakertools.arrays import Floats
+from speakertools.io.tsv import read_tsv
+from speakertools.report import paper
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Rows = list[dict[str, str]]
+
+
+def _column(rows: Rows, name: str) -> Floats:
+    return np.array([row.get(name) or "nan" for row in rows], float)
+
+
+def _by(rows: Rows, name: str) -> dict[str, Rows]:
+    groups: dict[str, Rows] = {}
+    for row in rows:
+        groups.setdefault(row[name], []).append(row)
+    return groups
+
+
+def _band(axes: "Axes", x: Floats, rows: Rows, name: str, label: str) -> None:
+    """Our figures with their intervals, and the paper's dotted in the same colour."""
+    (line,) = axes.plot(x, _column(rows, name), "o-", label=label)
+    axes.fill_between(
+        x, _column(rows, f"{name}_low"), _column(rows, f"{name}_high"), color=line.get_color(), alpha=0.13, lw=0
+    )
+    axes.plot(x, _column(rows, f"paper_{name}"), ":", color=line.get_color())
+
+
+def _error_by_enrolment(axes: "Axes", rows: Rows) -> None:
+    seconds = _column(rows, "enroll_s")
+    for name, label in {"mfcc": "MFCC", "emc": "EMC", "joint": "joint", "best": "default system"}.items():
+        if f"{name}_error" in rows[0]:
+            _band(axes, seconds, rows, f"{name}_error", label)
+    if "paper_joint_error" in rows[0]:
+        axes.plot([], [], "k:", label="the paper, on its own corpus")
+    axes.set(xlabel="Enrolment speech (s)", ylabel="Error (%), with 95% intervals", xticks=seconds, ylim=0)
+
+
+def _f_ratios(features: str) -> Callable[["Axes", Rows], None]:
+    def draw(axes: "Axes", rows: Rows) -> None:
+        for kind, points in _by(_by(rows, "features")[features], "utterance_mean").items():
+            axes.semilogy(
+                _column(points, "dimension"), _column(points, "f_ratio"), ".-", label=f"utterance mean {kind}"
+            )
+        axes.axhline(paper.MEAN_F_RATIO[features], color="k", linestyle=":", label="the paper's mean")
+        axes.set(xlabel=f"{features} dimension", ylabel="F-ratio")
+        axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+
+    return draw
+
+
+def _spectrum(axes: "Axes", rows: Rows) -> None:
+    axes.semilogy(_column(rows, "direction"), _column(rows, "eigenvalue"), ".-")
+    axes.set(xlabel="Direction", ylabel="Eigenvalue")
+
+
+def _speakers(axes: "Axes", rows: Rows) -> None:
+    for (sex, points), marker in zip(sorted(_by(rows, "sex").items()), "o^s", strict=False):
+        label = {"f": "female", "m": "male"}.get(sex, "sex not known")
+        axes.scatter(_column(points, "first"), _column(points, "second"), s=18, marker=marker, label=label)
+    axes.set(xlabel="First direction", ylabel="Second direction")
+
+
+def _alpha(axes: "Axes", rows: Rows) -> None:
+    for seconds, points in _by(rows, "enroll_s").items():
+        axes.plot(_column(points, "alpha"), _column(points, "error"), ".-", label=f"{seconds} s of enrolment")
+    axes.set(xlabel="Alpha (0 is MFCC alone, 1 is EMC alone)", ylabel="Error (%)", ylim=0)
+
+
+def _period(axes: "Axes", rows: Rows) -> None:
+    periods = sorted(_by(rows, "period_s"), key=lambda period: int(period) or np.inf)
+    for seconds, points in _by(rows, "test_s").items():
+        points = sorted(points, key=lambda row: periods.index(row["period_s"]))
+        _band(
+            axes,
+            np.array([periods.index(row["period_s"]) for row in points], float),
+            points,
+            "accuracy",
+            f"{seconds} s tests",
+        )
+    axes.plot([], [], "k:", label="the paper, on SPIDRE")
+    axes.set_xticks(range(len(periods)), [period if int(period) else "none" for period in periods])
+    axes.set(xlabel="Adaptation period (s)", ylabel="Accuracy (%), with 95% intervals")
+
+
+def _context(axes: "Axes", rows: Rows) -> None:
+    for context, points in _by(rows, "context").items():
+        _band(
+            axes, _column(points, "num_gauss"), points, "accuracy", "no LDA" if context == "none" else f"n = {context}"
+        )
+    axes.plot([], [], "k:", label="the paper, on SPIDRE")
+    axes.set(xlabel="Gaussians", ylabel="Accuracy (%), with 95% intervals")
+
+
+def _det(axes: "Axes", rows: Rows) -> None:
+    def probit(rates: Floats) -> list[float]:
+        return [NormalDist().inv_cdf(rate / 100) for rate in rates.clip(1e-3, 100 - 1e-3)]
+
+    for system, points in _by(rows, "system").items():
+        axes.plot(probit(_column(points, "false_alarm")), probit(_column(points, "miss")), label=system)
+    ticks = np.array([0.1, 0.5, 2, 5, 10, 20, 40, 60, 80])
+    places, labels = probit(ticks), [f"{tick:g}" for tick in ticks]
+    axes.set(xticks=places, xticklabels=labels, yticks=places, yticklabels=labels)
+    axes.set(xlim=(places[0], places[-2]), ylim=(places[0], places[-1]), xlabel="False alarms (%)", ylabel="Misses (%)")
+
+
+# name: its table, its title and how to draw it
+FIGURES: dict[str, tuple[str, str, Callable[["Axes", Rows], None]]] = {
+    "best": ("best", "The default system beside the paper's three", _error_by_enrolment),
+    "joint": ("joint", "Error against enrolment length", _error_by_enrolment),
+    "alpha": ("alpha", "The effect of alpha", _alpha),
+    "fratio-mfcc": ("fratio-by-dimension", "F-ratios of MFCCs", _f_ratios("MFCC")),
+    "fratio-emc": ("fratio-by-dimension", "F-ratios of EMCs", _f_ratios("EMC")),
+    "eigenvalues": ("eigenvalues", "Eigenvalues of the background transforms", _spectrum),
+    "eigen-speakers": ("eigen-speakers", "Background transforms in the first two directions", _speakers),
+    "mllr": ("mllr", "Accuracy against adaptation period", _period),
+    "lda": ("lda", "Accuracy with LDA on spliced frames", _context),
+    "det": ("det", "Detection errors, with each test's scores standardised", _det),
+}
+
+
+def draw_figures(folder: Path) -> dict[str, bytes]:
+    """PNG images of all figures whose tables are in the folder."""
+    import textwrap
+
+    from matplotlib.figure import Figure
+
+    images = {}
+    for name, (table, title, draw) in FIGURES.items():
+        if (folder / f"{table}.tsv").exists() and (rows := read_tsv(folder / f"{table}.tsv")):
+            figure = Figure(figsize=(6.4, 4.4), layout="constrained")
+            axes = figure.subplots()
+            draw(axes, rows)
+            figure.suptitle(title)
+            axes.set_title(textwrap.fill(rows[0]["corpus"], 90), fontsize=8.5, color="0.35", parse_math=False)
+            axes.grid(alpha=0.3)
+            if axes.get_legend_handles_labels()[0]:
+                axes.legend(fontsize=8.5)
+            figure.savefig(image := io.BytesIO(), format="png", dpi=130)
+            images[name] = image.getvalue()
+    return images

@@ -1,0 +1,108 @@
+"""Read what the recipes' jobs wrote for one system."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from speakertools.arrays import Floats, Mask
+from speakertools.errors import InputError
+from speakertools.evaluation.detection import error_curve
+from speakertools.evaluation.identification import Trials
+from speakertools.io.readers import read_features
+from speakertools.io.scores import closed_set, read_scores
+from speakertools.io.text import Map, read_map
+from speakertools.report.tables import Row
+
+_CONFUSIONS = 15
+_CURVE_POINTS = 200
+
+
+def job_files(folder: Path, pattern: str) -> list[Path]:
+    if not (files := sorted(folder.glob(pattern))):
+        raise InputError(f"{folder} holds no {pattern}; give a directory that a recipe wrote")
+    return files
+
+
+def joined_map(folder: Path, pattern: str) -> Map[str]:
+    return Map(folder / pattern, (item for file in job_files(folder, pattern) for item in read_map(file).items()))
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Every test window's score against every speaker."""
+
+    speakers: list[str]
+    trials: Trials
+    scores: Floats
+
+    @cached_property
+    def wrong(self) -> Mask:
+        return self.trials.wrong(self.scores)
+
+    def confusions(self) -> list[Row]:
+        """The commonest wrong answers."""
+        others = np.where(self._is_target, -np.inf, self.scores).argmax(axis=1)
+        pairs, counts = np.unique(np.column_stack([self.trials.truth, others])[self.wrong], axis=0, return_counts=True)
+        tests = np.bincount(self.trials.truth)
+        return [
+            {
+                "speaker": self.speakers[true],
+                "taken_for": self.speakers[other],
+                "errors": int(count),
+                "trials": int(tests[true]),
+            }
+            for (true, other), count in sorted(zip(pairs, counts, strict=True), key=lambda item: -item[1])[:_CONFUSIONS]
+        ]
+
+    @property
+    def _is_target(self) -> Mask:
+        return np.asarray(self.trials.truth[:, None] == np.arange(len(self.speakers)))
+
+    def detection_curve(self, system: str) -> Iterator[Row]:
+        """Log-likelihoods have no common scale, so each test's scores are first standardised over the speakers."""
+        spread = np.maximum(self.scores.std(axis=1, keepdims=True), 1e-12)
+        standard = (self.scores - self.scores.mean(axis=1, keepdims=True)) / spread
+        misses, false_alarms = error_curve(standard.ravel(), self._is_target.ravel())
+        for index in np.unique(len(misses) - np.geomspace(1, len(misses), _CURVE_POINTS).astype(int)):
+            yield {
+                "system": system,
+                "miss": 100 * float(misses[index]),
+                "false_alarm": 100 * float(false_alarms[index]),
+            }
+
+
+def read_cell(truth: Map[str], files: list[Path]) -> Cell:
+    speakers, true_speakers, scores = closed_set(truth, read_scores(*files))
+    return Cell(speakers, Trials(true_speakers), scores)
+
+
+class System:
+    """A directory of the eigen-MLLR recipe, with the steps enroll, test, models and scores."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @cached_property
+    def cells(self) -> dict[int, dict[int, Cell]]:
+        """By seconds of enrolment, longest first, and by number of Gaussians."""
+        truth = joined_map(self.path / "test", "*.utt2spk")
+        names = {file.name.partition(".")[0] for file in job_files(self.path / "scores", "*-*.scores")}
+        cells: dict[int, dict[int, Cell]] = {}
+        for seconds, size in sorted(
+            (tuple(map(int, name.split("-"))) for name in names), key=lambda pair: (-pair[0], pair[1])
+        ):
+            cells.setdefault(seconds, {})[size] = read_cell(
+                truth, job_files(self.path / "scores", f"{seconds}-{size}.*.scores")
+            )
+        return cells
+
+    def windows(self) -> Iterator[Floats]:
+        for file in job_files(self.path / "test", "*.ark"):
+            yield from (frames for _, frames in read_features(f"ark:{file}"))
+
+    @cached_property
+    def dim(self) -> int:
+        return int(next(self.windows()).shape[1])

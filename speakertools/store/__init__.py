@@ -1,0 +1,1 @@
+"""Models, eigenspaces, statistics and lexicons as files."""

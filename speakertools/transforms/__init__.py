@@ -1,0 +1,1 @@
+"""MLLR, eigenspaces, eigen-MLLR coefficients and LDA."""
