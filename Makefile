@@ -18,7 +18,9 @@ TELEPHONE_TABLES := $(addprefix table-,mllr lda extensions)
 demo: install
 	recipes/mandarin_emc/run.sh --nj "$$NJ" --tables joint
 
+# Compiled ahead, because a recipe starts hundreds of commands and Python may be set not to cache.
 install: .venv/installed
+	@$(BIN)/python -m compileall -q -l speakertools $(filter-out %/recipes/,$(wildcard speakertools/[a-z]*/))
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -29,7 +31,7 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@
 
-test: .venv/installed-test
+test: install .venv/installed-test
 	$(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: .venv/installed-lint
@@ -57,7 +59,7 @@ ifneq ($(filter $(CORPUS),synthetic librispeech librispeech-dev spidre),)
 	$(TELEPHONE)
 endif
 
-benchmark: .venv/installed-test
+benchmark: install .venv/installed-test
 	$(BIN)/python -m benchmarks.speed $(OPTIONS)
 
 accuracy: install

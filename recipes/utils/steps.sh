@@ -9,6 +9,7 @@
 current_stage=0
 unusable=""   # directories of skipped stages that are missing, or were made with other options
 launchers=""  # process ids
+visited=""    # directories that this run has seen to
 code_checksum=""
 
 # begin_stage NUMBER TITLE
@@ -28,7 +29,7 @@ wanted() {
 }
 
 describe_input() {
-  local path=$1 result
+  local path=${1#--*=} result
   printf '%s\n' "$1"
   if [[ $path == "$exp"/* ]]; then
     for result in "$path"/*/.result; do
@@ -45,7 +46,7 @@ first_unusable() {
   local input known
   for input in "$@"; do
     for known in $unusable; do
-      if [[ $input/ == "$known"/* || $known/ == "$input"/* ]]; then
+      if [[ ${input#--*=}/ == "$known"/* || $known/ == "$input"/* ]]; then
         echo "$known" && return
       fi
     done
@@ -104,6 +105,8 @@ step() {
   esac
   local dir=$1 request blocker input
   shift
+  [[ "$visited " != *" $dir "* ]] || return 0
+  [ "$current_stage" -lt "$stage" ] || visited="$visited $dir"
   [ -n "$code_checksum" ] || code_checksum=$( (sid-recipe --checksum && cat utils/steps.sh steps/*.sh local/*.sh) | cksum)
   request=$( (echo "$code_checksum" && for input in "$@"; do describe_input "$input"; done) | cksum)
   blocker=$(first_unusable "$@")

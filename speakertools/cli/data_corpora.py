@@ -11,7 +11,7 @@ from speakertools.corpora.corpus import Corpus
 from speakertools.corpora.download import OPENSLR, download
 from speakertools.corpora.splits import require_separate_speakers
 from speakertools.io.datadir import in_kaldi_order, write_data_dir
-from speakertools.io.text import write_lines, write_map
+from speakertools.io.text import write_lines
 
 _RESOURCES = {
     "aishell": aishell.RESOURCES,
@@ -31,10 +31,6 @@ def _write(corpus: Corpus, folder: Path) -> None:
         if name != "background" and "background" in corpus.parts:
             require_separate_speakers(corpus.parts["background"], data)
         write_data_dir(folder / name, in_kaldi_order(data))
-        if conversations := data.tables.get("utt2conversation"):
-            write_map(
-                folder / name / "conversation2spk", {each: data.utt2spk[key] for key, each in conversations.items()}
-            )
         log.info("%s: %d utterances of %d speakers", name, len(data.utt2spk), len(data.spk2utt))
     if corpus.lexicon:
         write_lines(folder / "lexicon.txt", corpus.lexicon)

@@ -10,7 +10,8 @@ from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.cli.trials import TrialPlan, trials_option
 from speakertools.errors import naming
-from speakertools.io.readers import read_features
+from speakertools.features.cutting import select_columns
+from speakertools.io.readers import of_dimension, read_features
 from speakertools.io.scores import write_scores
 from speakertools.io.table import Tally
 from speakertools.models.scoring import GmmBank, RatioScorer
@@ -20,8 +21,8 @@ from speakertools.transforms.dynamic_mllr import Adaptation, AdaptiveScorer
 
 @command("sid-score", "sid-score ark:speakers.ark scp:feats.scp scores.txt")
 @trials_option
-@option(
-    "--ubm", None, "Write log-likelihood ratios against the UBM that the models were adapted from.", metavar="MODEL"
+@options.columns
+@option("--ubm", None, "Write log-likelihood ratios against the UBM that the models were adapted from.", metavar="MODEL"
 )
 @option("--top", 5, "With --ubm, the Gaussians that are scored per frame.", low=1)
 @option("--mllr-period", 0.0, "Adapt every model to each block of this many seconds, then score it. 0 is off.", low=0)
@@ -38,6 +39,7 @@ def main(
     feats_r: str,
     scores: str,
     trials: str | None,
+    columns: list[range] | None,
     ubm: str | None,
     top: int,
     mllr_period: float,
@@ -78,6 +80,7 @@ def main(
             return names, scorer(plan.models)(frames)[plan.indices(names)]
         return names, scorer(names)(frames)
 
-    table = plan.wanted(read_features(feats_r, next(iter(gmms.values())).dim)).map(score, num_threads)
+    features = read_features(feats_r).map(lambda _, frames: select_columns(frames, columns))
+    table = plan.wanted(of_dimension(features, next(iter(gmms.values())).dim)).map(score, num_threads)
     write_scores(scores, plan.complete(table))
     return table.tally

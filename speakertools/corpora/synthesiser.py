@@ -1,4 +1,4 @@
-"""A source-filter synthesiser of Mandarin syllables with tones. It sounds artificial, and has known phone boundaries."""
+"""A source-filter synthesiser of Mandarin syllables with tones. It is artificial, with known phone boundaries."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -66,9 +66,9 @@ class Voice:
             return float(centre * np.exp(rng.normal(0, spread)))
 
         tract = around(1.12 if sex == "f" else 0.97, 0.035)
-        shape = tract * np.exp(rng.normal(0, 0.025, 5))
+        shape = tract * np.exp(rng.normal(0, 0.04, 5))
         formants = {
-            name: shape * np.array([*sound[:3], 3550, 4500]) * np.exp(rng.normal(0, 0.012, 5))
+            name: shape * np.array([*sound[:3], 3550, 4500]) * np.exp(rng.normal(0, 0.03, 5))
             for name, sound in _SOUNDS.items()
         }
         pitch = around(210 if sex == "f" else 120, 0.12)
@@ -98,7 +98,7 @@ def _plan(phones: list[str], voice: Voice, rng: "np.random.Generator") -> tuple[
         count = max(
             5, round((20 if phone == PAUSE else 8 if phone in INITIALS else 17) * voice.tempo * rng.uniform(0.75, 1.3))
         )
-        slip, effort = np.exp(rng.normal(0, 0.04, 5)), np.exp(rng.normal(0, 0.2))
+        slip, effort = np.exp(rng.normal(0, 0.03, 5)), np.exp(rng.normal(0, 0.2))
         targets = np.array(
             [
                 [*voice.formants[name] * slip, *np.multiply(_SOUNDS[name][3:], [effort, effort, voice.tract])]

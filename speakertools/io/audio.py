@@ -60,6 +60,7 @@ class AudioFile:
     def __init__(self, source: Path | str | IO[bytes]) -> None:
         self.name = str(source) if isinstance(source, Path | str) else "the archived WAV"
         self._lock = threading.Lock()
+        self._position = 0
         self._resources = ExitStack()
         # Segments share a recording and may be read by several threads, so the last of them closes it.
         weakref.finalize(self, self._resources.close)
@@ -105,6 +106,8 @@ class AudioFile:
             raise InputError(
                 f"not readable as audio ({error.error_string}); {containers.conversion_advice(head)}"
             ) from None
+        # Otherwise soundfile seeks after every read, which disturbs MP3 decoding and fails on streamed FLAC.
+        sound.seekable = lambda: False
         if sound.format == "NIST":
             containers.check_sphere(head, sound.frames)
         short = re.search(r"(?:SSND|data|Data Size) *: (\d+) \(should be (\d+)\)", sound.extra_info)
@@ -126,9 +129,10 @@ class AudioFile:
         while stop is None or start < stop:
             try:
                 with self._lock:
-                    if self._sound.seekable() and self._sound.tell() != start:
+                    if self._position != start:
                         self._sound.seek(start)
                     block = self._sound.read(_BLOCK if stop is None else min(_BLOCK, stop - start), "float32", True)
+                    self._position = start + len(block)
             except soundfile.LibsndfileError as error:
                 raise InputError(f"{self.name}: {containers.truncated(f'or damaged: {error.error_string}')}") from None
             if not len(block):
@@ -144,20 +148,23 @@ class AudioFile:
     def voice_channel(self) -> int | None:
         """The channel to use if all channels carry one sound, and `None` if they may be different people.
 
-        One source keeps a steady level difference between channels. Two people on two channels do not.
+        One source gives channels that are correlated, with a steady level difference. Silent channels do not count.
         """
         if self.channels == 1:
             return 0
-        step = self.rate // 10
-        parts = [np.add.reduceat(block**2, np.arange(0, len(block), step)) for block in self._raw_blocks(0, None)]
-        if not parts:
+        parts, products = [], np.zeros((self.channels, self.channels))
+        for block in self._raw_blocks(0, None):
+            parts.append(np.add.reduceat(block**2, np.arange(0, len(block), self.rate // 10)))
+            products += block.T @ block
+        if not products.any():
             return 0
         levels = 10 * np.log10(np.concatenate(parts) + 1e-12)  # (tenths of a second, channels), in dB
         peaks = levels.max(axis=0)
-        live = levels[:, peaks > peaks.max() - 40]
-        loud = live[live.max(axis=1) > peaks.max() - 20]
+        live = np.flatnonzero(peaks > peaks.max() - 40)
+        loud = levels[levels.max(axis=1) > peaks.max() - 20][:, live]
         low, high = np.percentile(loud - loud[:, :1], [5, 95], axis=0)
-        if (high - low).max() > 12:
+        correlations = products[live[0], live] / np.sqrt(products[live[0], live[0]] * products[live, live])
+        if (high - low).max() > 12 or np.abs(correlations).min() < 0.2:
             return None
         return 0 if peaks[0] > peaks.max() - 10 else int(peaks.argmax())
 

@@ -1,5 +1,6 @@
 """HDF5 files: versioned, checksummed, written whole, and read without following links."""
 
+import io
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -23,14 +24,19 @@ def write_hdf5(path: Path | str, kind: str, contents: Contents) -> None:
     """Write named arrays, numbers and strings. `/` in a name makes a group."""
     import h5py
 
-    with atomic_path(path) as temporary, temporary.open("r+b") as raw:
-        # This format checksums the file's own structure, and Fletcher-32 covers the data.
-        with h5py.File(raw, "w", libver=("v110", "v110")) as file:
-            file.attrs["format"] = np.bytes_(f"speakertools {kind}")
-            file.attrs["format_version"] = FORMAT_VERSION
-            for name, value in contents.items():
-                data = _encode(value)
-                file.create_dataset(name, data=data, fletcher32=data.size > 0, chunks=_chunks(data), track_times=False)
+    # Built in memory, because HDF5 does not recover from a failed write to a full disk.
+    image = io.BytesIO()
+    # This version checksums the file's own structure, and Fletcher-32 covers the data.
+    with h5py.File(image, "w", libver=("v110", "v110")) as file:
+        file.attrs["format"] = np.bytes_(f"speakertools {kind}")
+        file.attrs["format_version"] = FORMAT_VERSION
+        for name, value in contents.items():
+            data = _encode(value)
+            if data.nbytes > MAX_DATASET_BYTES:
+                raise InputError(f"{path}: '{name}' would pass the limit of {MAX_DATASET_BYTES} bytes; store less")
+            file.create_dataset(name, data=data, fletcher32=data.size > 0, chunks=_chunks(data), track_times=False)
+    with atomic_path(path) as temporary, temporary.open("wb") as raw:
+        raw.write(image.getbuffer())
         raw.flush()
         os.fsync(raw.fileno())
 

@@ -28,6 +28,8 @@ def read_object(stream: IO[bytes], kind: Kind) -> Array:
         array = read_binary(stream)
     else:
         array = _read_text(stream, first)
+        if kind == "matrix" and not array.size:  # an empty matrix and an empty vector look alike in text
+            array = np.zeros((0, 0), np.float32)
     require_kind(array, kind)
     return array
 
@@ -62,9 +64,13 @@ def parse_numbers(text: bytes, dtype: type[np.generic]) -> Array:
 
 
 def _read_text(stream: IO[bytes], first: bytes) -> Array:
-    line = (first if first == b"\n" else first + _read_line(stream)).strip()
+    whole = first if first == b"\n" else first + _read_line(stream)
+    line = whole.strip()
     if not line.startswith(b"["):
-        return parse_numbers(line, np.int32)
+        numbers = parse_numbers(line, np.int32)
+        if not whole.endswith(b"\n"):  # nothing else shows where an integer vector ends
+            raise InputError("the last line has no end, so it may be truncated; if it is whole, add a newline")
+        return numbers
     line = line[1:]
     if line.endswith(b"]") and b";" not in line:
         return parse_numbers(line[:-1], np.float32)

@@ -95,24 +95,31 @@ def read_table(rspecifier: str, kind: Kind) -> Table[Array]:
     return table.map(_finite)
 
 
-def read_features(rspecifier: str, dim: int | None = None, kind: Kind = "matrix") -> Table[Floats]:
-    """Float32 matrices (or vectors) that are not empty and all have one dimension: `dim`, if it is given."""
+def of_dimension(table: Table[Floats], dim: int | None) -> Table[Floats]:
+    """Require one dimension of all entries: `dim`, or else that of the first."""
     origin = "the model has" if dim else "earlier entries have"
 
-    def check(_: str, array: Array) -> Floats:
+    def check(_: str, array: Floats) -> Floats:
         nonlocal dim
-        if not array.size:
-            raise InputError("it is empty; remove it, or read with the 'p' flag to skip it")
         dim = dim or array.shape[-1]
         if array.shape[-1] != dim:
             raise InputError(f"its dimension is {array.shape[-1]} but {origin} {dim}; use the same feature options")
+        return array
+
+    return table.map(check)
+
+
+def read_features(rspecifier: str, dim: int | None = None, kind: Kind = "matrix") -> Table[Floats]:
+    """Float32 matrices (or vectors) that are not empty and all have one dimension."""
+
+    def check(_: str, array: Array) -> Floats:
+        if not array.size:
+            raise InputError("it is empty; remove it, or read with the 'p' flag to skip it")
         if max(array.max(), -array.min()) > MAX_FEATURE_VALUE:
-            raise InputError(
-                f"it holds values past the limit of {MAX_FEATURE_VALUE:g}; it is damaged, or needs scaling"
-            )
+            raise InputError(f"it holds values past the limit of {MAX_FEATURE_VALUE:g}; it is damaged or needs scaling")
         return array.astype(np.float32, copy=False)
 
-    return read_table(rspecifier, kind).map(check)
+    return of_dimension(read_table(rspecifier, kind).map(check), dim)
 
 
 @contextmanager

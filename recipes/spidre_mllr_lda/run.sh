@@ -1,0 +1,89 @@
+#!/usr/bin/env bash
+# Dynamic MLLR and spliced-frame LDA on telephone speech: the paper's two tables, and its future work.
+# Results go to exp/CORPUS/results. Work that is up to date is not done again.
+#
+# Example: ./run.sh --corpus spidre --manifest ~/spidre/manifest.csv
+set -euo pipefail
+caller=$PWD
+cd "$(dirname "$0")"
+
+# Options
+stage=0                  # first stage to run, 0 to 6
+stop_stage=6             # last stage to run
+force=false              # redo these stages even if they are up to date
+nj=2                     # parallel jobs
+corpus=synthetic         # or librispeech, librispeech-dev (all through simulated handsets); any name with --manifest
+corpora=""               # where corpora are, or are downloaded to; empty is corpora/ in the recipe
+manifest=""              # real telephone speech: file, channel, speaker, conversation, handset
+background_data=""       # with --manifest, other speakers' telephone speech, for the rows that need a UBM
+skip_bad=false           # skip recordings that cannot be read, naming each in the logs
+tables="mllr lda extensions"
+seed=0
+speakers=""              # where handsets are simulated; empty is 45
+streams="1-12:16 14-25:16 0,13:2" # COLUMNS:GAUSSIANS of the cepstra, the deltas and the energy
+pooling=max              # or mean: how a speaker's models, one per conversation, are joined
+mllr_cells="5-0 5-1 5-5 10-0 10-1 10-2 10-5 10-10 15-0 15-1 15-5 15-15 20-0 20-1 20-2 20-5 20-10 20-20" # TEST-PERIOD, in seconds
+lda_gauss="2 4 6 10 16"
+lda_contexts="1 2 3"
+lda_dim=39
+test_seconds=5           # of the LDA and extension tests
+prior_count=1000         # frames, in the rows with a prior
+ubm_gauss=256
+relevance=4
+synthetic_size="40 20 45 85" # background speakers, seconds of each, evaluation speakers, seconds of each
+# End of options
+
+# shellcheck source=/dev/null
+. ./path.sh && . ./cmd.sh
+parse_options "$@"
+complete_options
+exp=exp/$corpus
+cells=$exp/cells
+
+begin_stage 0 "data"
+prepare_corpus
+
+begin_stage 1 "features"
+for side in train test; do
+  telephone_audio "$side"
+  step --over "$audio/$side" "$exp/mfcc/$side" extract_features conf/mfcc.conf "$skip_bad"
+done
+
+begin_stage 2 "dynamic MLLR"
+if wanted mllr extensions; then
+  derive streams mfcc --delta-order=1
+  step --over "$exp/streams/train" "$exp/models/streams" train_models utt2conversation "$streams" --seed="$seed"
+fi
+mllr=()
+for cell in $(! wanted mllr || echo "$mllr_cells"); do
+  score_cell "mllr/$cell" streams streams "${cell%-*}" --mllr-period="${cell#*-}"
+  mllr+=("$cells/mllr/$cell")
+done
+
+begin_stage 3 "LDA"
+! wanted lda extensions || derive lda-none mfcc --delta-order=2
+lda=()
+for context in $(! wanted lda || echo "none $lda_contexts"); do
+  [ "$context" = none ] || derive_lda "lda-$context" lda-none utt2handset "$context"
+  for gaussians in $lda_gauss; do
+    plain_cell "lda/$gaussians-$context" "lda-$context" "$gaussians"
+    lda+=("$cells/lda/$gaussians-$context")
+  done
+done
+
+begin_stage 4 "the paper's future work"
+extensions=()
+if wanted extensions; then
+  mllr_extensions
+  lda_extensions
+  [ ! -d "$exp/data/background" ] || ubm_extensions
+fi
+
+begin_stage 5 "tables"
+begin_results
+! wanted mllr || publish "$exp/tables/mllr" mllr "$exp/data/test" "${mllr[@]}"
+! wanted lda || publish "$exp/tables/lda" lda "$exp/data/test" "${lda[@]}"
+! wanted extensions || publish "$exp/tables/extensions" extensions "$exp/data/test" "${extensions[@]}"
+
+begin_stage 6 "report"
+write_page

@@ -1,0 +1,74 @@
+"""Small tools that many tests use."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from scipy.special import logsumexp
+from scipy.stats import norm
+
+from speakertools.io.readers import read_table
+from speakertools.io.writers import write_table
+from speakertools.models.gmm import Gmm
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def save(path, **table):
+    write_table(f"ark:{path}", table.items())
+
+
+def load(specifier):
+    return dict(read_table(specifier if ":" in str(specifier) else f"ark:{specifier}", "any"))
+
+
+def write(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_bytes(text if isinstance(text, bytes) else text.encode())
+
+
+def tsv(path):
+    with open(path, encoding="utf-8") as file:
+        return list(csv.DictReader(file, delimiter="\t"))
+
+
+def scores_in(text):
+    return {(model, test): float(value) for model, test, value in map(str.split, text.splitlines())}
+
+
+def frames(count, dim=3, seed=0):
+    return np.random.default_rng(seed).standard_normal((count, dim)).astype(np.float32)
+
+
+def random_gmm(size, dim, seed=0, spread=3.0):
+    rng = np.random.default_rng(seed)
+    return Gmm(rng.dirichlet(np.full(size, 5.0)), rng.normal(0, spread, (size, dim)), rng.uniform(0.5, 2, (size, dim)))
+
+
+def sample(gmm, count, seed=0):
+    rng = np.random.default_rng(seed)
+    labels = rng.choice(gmm.size, count, p=gmm.weights)
+    return rng.normal(gmm.means[labels], np.sqrt(gmm.variances[labels])).astype(np.float32), labels.astype(np.int32)
+
+
+def literal_scores(gmm, data):
+    """(frames, Gaussians) of log(weight x density), straight from scipy."""
+    return np.log(gmm.weights) + norm.logpdf(data[:, None].astype(float), gmm.means, np.sqrt(gmm.variances)).sum(axis=2)
+
+
+def literal_log_likelihood(gmm, data):
+    return logsumexp(literal_scores(gmm, data), axis=1)
+
+
+def babble(seconds, rate=16000, seed=0):
+    """Coloured noise that swells and fades like syllables, at full scale 1 and on the 16-bit grid."""
+    rng = np.random.default_rng(seed)
+    time = np.arange(round(seconds * rate)) / rate
+    noise = np.convolve(rng.standard_normal(len(time)), [1, 0.9, 0.5], "same")
+    return np.round(1500 * noise * (0.02 + np.sin(2 * np.pi * (2 + rng.random()) * time + rng.uniform(0, 6)) ** 4)) / 32768
+
+
+def wav(path, samples, rate=16000, **options):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, rate, **options)

@@ -1,0 +1,137 @@
+"""Nothing lost, nothing run."""
+
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from helpers import frames, load, save, write
+
+from speakertools.errors import InputError
+from speakertools.store.eigenspace import read_eigenspace, write_eigenspace
+from speakertools.transforms.eigenspace import Eigenspace
+
+SPACE = Eigenspace(np.eye(2, 3), np.arange(12.0).reshape(2, 2, 3), np.array([2.0, 1.0]))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sid-copy ark:t.ark ark:t.ark",
+        "sid-copy ark:t.ark ark:./link.ark",
+        "sid-copy scp:t.scp ark:t.ark",
+        "sid-copy scp:t.scp ark,scp:new.ark,t.scp",
+        "sid-copy ark:- ark:t.ark <t.ark",
+    ],
+)
+def test_output_onto_an_input_is_refused(sh, command):
+    save("t.ark", a=frames(3))
+    write("t.scp", "a t.ark:2\n")
+    os.symlink("t.ark", "link.ark")
+    sh.fails(command, "both an input and an output")
+    assert np.array_equal(load("scp:t.scp")["a"], frames(3))
+
+
+def test_a_failed_run_keeps_the_previous_outputs(sh):
+    write("bad.ark", "a [\n 1 ]\nb [\n 2")
+    for name in ("out.ark", "out.scp"):
+        write(name, "previous")
+    sh.fails("sid-copy ark:bad.ark ark,scp:out.ark,out.scp", "truncated")
+    assert Path("out.ark").read_text() == Path("out.scp").read_text() == "previous"
+
+
+@pytest.mark.parametrize("command", ["sid-copy ark:t.ark ark:out", "sid-eigen ark:t.ark out"])
+def test_a_full_disk_keeps_the_previous_output(sh, command):
+    save("t.ark", **{f"u{seed}": frames(30, 31, seed) for seed in range(40)})
+    write("out", "previous")
+    sh.fails(f"ulimit -f 20; {command}", "cannot write out")  # a limit on file size fails writes as a full disk does
+    assert Path("out").read_text() == "previous"
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_a_kill_keeps_the_previous_output(sh, number):
+    save("t.ark", a=frames(5000))
+    write("out", "previous")
+    process = subprocess.Popen(["sid-copy", "ark:-", "ark:out"], env=sh.env, stdin=subprocess.PIPE)
+    process.stdin.write(Path("t.ark").read_bytes())
+    process.stdin.flush()
+    deadline = time.monotonic() + 30
+    while not any(path.stat().st_size for path in Path().glob(".out.*")):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    process.send_signal(number)
+    assert process.wait() != 0
+    process.stdin.close()
+    assert Path("out").read_text() == "previous"
+    assert number == signal.SIGKILL or not list(Path().glob(".out.*"))
+
+
+def test_a_replaced_file_keeps_its_links_and_its_permissions(sh):
+    save("t.ark", a=frames(3))
+    write("private", "previous")
+    os.chmod("private", 0o600)
+    os.symlink("private", "link")
+    sh("sid-copy ark:t.ark ark:link; cmp t.ark private; sid-copy ark:t.ark ark:/dev/null")
+    assert Path("link").is_symlink()
+    assert Path("private").stat().st_mode & 0o777 == 0o600
+
+
+def test_an_hdf5_file_can_be_rewritten_while_it_is_being_read(sh):
+    write_eigenspace("e.h5", SPACE, None)
+    with h5py.File("e.h5") as reader:
+        write_eigenspace("e.h5", SPACE.leading(1), None)
+        assert len(reader["basis"][()]) == 2
+    assert len(read_eigenspace("e.h5").basis) == 1
+
+
+def test_no_flipped_bit_or_cut_in_an_hdf5_file_changes_its_data(sh):
+    write_eigenspace("e.h5", SPACE, None)
+    data, refused = Path("e.h5").read_bytes(), 0
+    flips = [data[:at] + bytes([data[at] ^ 16]) + data[at + 1 :] for at in range(0, len(data), 7)]
+    for damaged in flips + [data[:size] for size in range(0, len(data), 97)]:
+        write("bad.h5", damaged)
+        try:
+            found = read_eigenspace("bad.h5")
+        except InputError:
+            refused += 1
+        else:
+            assert all(map(np.array_equal, vars(found).values(), vars(SPACE).values()))
+    assert refused > 100
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("link", "links are never followed"),
+        ("storage", "another file"),
+        ("virtual", "another file"),
+        ("huge", "declares"),
+        ("unwritten", "declares"),
+        ("missing", "no dataset"),
+        ("version", "format version is 99"),
+    ],
+)
+def test_hdf5_files_that_point_elsewhere_or_lack_their_data_are_refused(sh, fault, message):
+    for name in ("e.h5", "other.h5"):
+        write_eigenspace(name, SPACE, None)
+    write("raw", SPACE.basis.tobytes())
+    with h5py.File("e.h5", "r+") as file:
+        del file["basis"]
+        if fault == "link":
+            file["basis"] = h5py.ExternalLink("other.h5", "basis")
+        elif fault == "storage":
+            file.create_dataset("basis", (2, 2, 3), "f8", external=[("raw", 0, 96)])
+        elif fault == "virtual":
+            layout = h5py.VirtualLayout((2, 2, 3), "f8")
+            layout[:] = h5py.VirtualSource("other.h5", "basis", (2, 2, 3))
+            file.create_virtual_dataset("basis", layout)
+        elif fault in ("huge", "unwritten"):
+            file.create_dataset("basis", (10**11 if fault == "huge" else 2, 2, 3), "f8", chunks=(1, 2, 3))
+        elif fault == "version":
+            file.attrs["format_version"] = 99
+    with pytest.raises(InputError, match=f"e.h5: .*{message}"):
+        read_eigenspace("e.h5")
