@@ -69,6 +69,6 @@ def speech(tmp_path_factory):
     shell("""
         sid-data synthesise --background-speakers=16 --background-seconds=30 --eval-speakers=6 --eval-seconds=40 corpora
         sid-data prepare aishell corpora .
-        sid-feats --cmn --delta-order=1 --write-vad=ark:vad.ark scp:background/wav.scp "ark,scp:$PWD/feats.ark,feats.scp"
+        sid-feats --cmn --delta-order=1 scp:background/wav.scp "ark,scp:$PWD/feats.ark,feats.scp"
     """)
     return shell.folder

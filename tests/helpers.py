@@ -66,7 +66,9 @@ def babble(seconds, rate=16000, seed=0):
     rng = np.random.default_rng(seed)
     time = np.arange(round(seconds * rate)) / rate
     noise = np.convolve(rng.standard_normal(len(time)), [1, 0.9, 0.5], "same")
-    return np.round(1500 * noise * (0.02 + np.sin(2 * np.pi * (2 + rng.random()) * time + rng.uniform(0, 6)) ** 4)) / 32768
+    return (
+        np.round(1500 * noise * (0.02 + np.sin(2 * np.pi * (2 + rng.random()) * time + rng.uniform(0, 6)) ** 4)) / 32768
+    )
 
 
 def wav(path, samples, rate=16000, **options):

@@ -122,7 +122,12 @@ def test_segments_may_end_at_minus_one_overshoot_slightly_and_name_a_channel(sh)
     found = load("out.ark")
     assert np.array_equal(found["open"], found["whole"])
     assert np.array_equal(found["rounded"], found["whole"])
-    for line, phrase in [("tail 0 9", "outside"), ("tail 5 -1", "outside"), ("tail 1 0.5", "no span"), ("gone 0 1", "gone")]:
+    for line, phrase in [
+        ("tail 0 9", "outside"),
+        ("tail 5 -1", "outside"),
+        ("tail 1 0.5", "no span"),
+        ("gone 0 1", "gone"),
+    ]:
         write("segments", f"u {line}\n")
         sh.fails("sid-feats --segments=segments scp:wav.scp ark:other", "key u", phrase)
 

@@ -88,15 +88,22 @@ def test_aishell_is_checked_unpacked_speaker_by_speaker_and_prepared(sh, mirror)
     wav("a.wav", babble(0.1))
     parts = {"S0002": "train", "S0003": "train", "S0724": "dev", "S0764": "test"}
     files = {
-        f"data_aishell/wav/{speaker}.tar.gz": packed({f"{part}/{speaker}/BAC009{speaker}W012{n}.wav": Path("a.wav").read_bytes() for n in "12"})
+        f"data_aishell/wav/{speaker}.tar.gz": packed(
+            {f"{part}/{speaker}/BAC009{speaker}W012{n}.wav": Path("a.wav").read_bytes() for n in "12"}
+        )
         for speaker, part in parts.items()
     }
     files[aishell.TRANSCRIPT] = "".join(f"BAC009{speaker}W0121 你 好  \n" for speaker in parts).encode()
     mirror.files["/33/data_aishell.tgz"] = packed(files)
-    mirror.files["/33/resource_aishell.tgz"] = packed({aishell.LEXICON: "你 n i3\n".encode(), aishell.SPEAKER_INFO: b"0002 M\n0724 F\n"})
+    mirror.files["/33/resource_aishell.tgz"] = packed(
+        {aishell.LEXICON: "你 n i3\n".encode(), aishell.SPEAKER_INFO: b"0002 M\n0724 F\n"}
+    )
     with pytest.raises(InputError, match="checksum is wrong"):
         download(aishell.RESOURCES, Path("corpora"), mirror.url)
-    resources = [Resource(each.path, each.target, hashlib.md5(mirror.files[f"/{each.path}"]).hexdigest()) for each in aishell.RESOURCES]
+    resources = [
+        Resource(each.path, each.target, hashlib.md5(mirror.files[f"/{each.path}"]).hexdigest())
+        for each in aishell.RESOURCES
+    ]
     download(resources, Path("corpora"), mirror.url)
     sh("sid-data prepare aishell corpora data")
     assert Path("data/eval/text").read_text() == "BAC009S0724W0121 你 好\nBAC009S0764W0121 你 好\n"
@@ -112,14 +119,25 @@ def test_synthetic_speech_is_seeded_and_labelled(sh, speech):
 
 
 def test_librispeech_in_its_official_layout_for_both_recipes(sh):
-    speakers = {"19": "train-clean-100", "116": "dev-other", **{str(n): "test-clean" for n in range(61, 68)}, "367": "test-other"}
+    speakers = {
+        "19": "train-clean-100",
+        "116": "dev-other",
+        **{str(n): "test-clean" for n in range(61, 68)},
+        "367": "test-other",
+    }
     for speaker, part in speakers.items():
         for chapter, count in (("7", 4), ("8", 6)):
             names = [f"{speaker}-{chapter}-{index:04}" for index in range(count)]
             for name in names:
                 wav(f"LibriSpeech/{part}/{speaker}/{chapter}/{name}.flac", np.zeros(10_000), 1000)
-            write(f"LibriSpeech/{part}/{speaker}/{chapter}/{speaker}-{chapter}.trans.txt", "".join(f"{name} A\n" for name in names))
-    write("LibriSpeech/SPEAKERS.TXT", ";ID|SEX\n" + "".join(f"{s} | {'FM'[int(s) % 2]} | x | 1 | |odd|name\n" for s in speakers))
+            write(
+                f"LibriSpeech/{part}/{speaker}/{chapter}/{speaker}-{chapter}.trans.txt",
+                "".join(f"{name} A\n" for name in names),
+            )
+    write(
+        "LibriSpeech/SPEAKERS.TXT",
+        ";ID|SEX\n" + "".join(f"{s} | {'FM'[int(s) % 2]} | x | 1 | |odd|name\n" for s in speakers),
+    )
     write("LibriSpeech/librispeech-lexicon.txt", "A  AH0\nA  AH1\nA\tEY1\n")
     corpus = librispeech.prepare(Path())
     assert corpus.lexicon == ["A AH", "A EY"]
@@ -143,7 +161,10 @@ def test_speechocean_evaluates_only_the_adults_of_its_test_part(sh):
         write(f"speechocean762/{part}/spk2age", "".join(f"{s}\t{age}\n" for s, age in ages.items()))
     write("speechocean762/resource/lexicon.txt", "A\tAH0\n")
     sh("sid-data prepare speechocean762 . data")
-    assert [list(read_data_dir(Path("data", part)).spk2utt) for part in ("background", "eval")] == [["0001", "0002"], ["0003"]]
+    assert [list(read_data_dir(Path("data", part)).spk2utt) for part in ("background", "eval")] == [
+        ["0001", "0002"],
+        ["0003"],
+    ]
 
 
 def test_handsets_are_seeded_by_name_and_keep_to_the_telephone_band(sh):
@@ -152,7 +173,9 @@ def test_handsets_are_seeded_by_name_and_keep_to_the_telephone_band(sh):
     write("handsets", "a one\nb one\nc two\n")
     sh("for out in x y; do sid-handset --utt2handset=handsets scp:wav.scp $out; done; cmp x/c.3.wav y/c.3.wav")
     files = sorted(Path("x").glob("*.wav"))
-    assert {(info.samplerate, info.subtype, info.frames) for info in map(soundfile.info, files)} == {(8000, "ULAW", 80_000)}
+    assert {(info.samplerate, info.subtype, info.frames) for info in map(soundfile.info, files)} == {
+        (8000, "ULAW", 80_000)
+    }
     a, b, c = (10 * np.log10(welch(soundfile.read(file)[0], 8000, nperseg=160)[1]) for file in files)  # 50 Hz a bin
     assert np.std((a - b)[10:60]) < 0.3 < 1.5 < np.std((a - c)[10:60])
     assert max(a[2], a[78]) < a[10:60].mean() - 15
@@ -166,7 +189,9 @@ MANIFEST = "file,channel,speaker,conversation,handset\ncall 1.sph,A,Ann Lee,1,ho
     [
         "\ufeff" + MANIFEST.replace("\n", "\r\n").replace(",", ";"),
         MANIFEST.replace(",", "\t").replace("\tA\t", "\t0\t").replace("\tB\t", "\t1.0\t"),
-        "My calls,,,,\n,,,,\n" + MANIFEST.replace("file,channel", "File , CHANNEL").replace("Ann Lee", '"Ann Lee"') + ",,,,\n",
+        "My calls,,,,\n,,,,\n"
+        + MANIFEST.replace("file,channel", "File , CHANNEL").replace("Ann Lee", '"Ann Lee"')
+        + ",,,,\n",
         'notes,handset,conversation,speaker,channel,file\n"a, b",home,1,Ann Lee,a,call 1.sph\n,work,1,bo,b,call 1.sph',
     ],
 )

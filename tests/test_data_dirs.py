@@ -56,7 +56,11 @@ def test_lexicons_in_their_usual_forms(sh):
     write("lexicon", ";;; comment\r\nREAD\tR IY D\r\nREAD(2)  R EH D\r\nthe 0.75 DH AH\r\n!SIL SIL")
     lexicon = read_lexicon("lexicon")
     assert lexicon.pronunciations("read") == [("R", "EH", "D"), ("R", "IY", "D")]
-    assert [lexicon.pronunciations(word) for word in ("THE", "!SIL", "zzz")] == [[("DH", "AH")], [("<sil>",)], [("<unk>",)]]
+    assert [lexicon.pronunciations(word) for word in ("THE", "!SIL", "zzz")] == [
+        [("DH", "AH")],
+        [("<sil>",)],
+        [("<unk>",)],
+    ]
 
 
 @given(st.lists(st.sampled_from(["1", "13", "1_2", "a", "a-b", "a+b", "A", "说"]), min_size=1, max_size=12))
@@ -71,12 +75,16 @@ def test_any_speaker_ids_come_out_in_kaldis_order(speakers):
 def test_check_reports_every_problem_and_fix_keeps_the_sound_utterances(sh):
     wav("data/good.wav", babble(0.5))
     write("data/cut.wav", Path("data/good.wav").read_bytes()[:999])
-    write("data/wav.scp", "z good.wav\r\ngone gone.wav\r\ncut cut.wav\r\norphan good.wav\r\ntwice good.wav\r\ny good.wav")
+    write(
+        "data/wav.scp", "z good.wav\r\ngone gone.wav\r\ncut cut.wav\r\norphan good.wav\r\ntwice good.wav\r\ny good.wav"
+    )
     write("data/utt2spk", "\ufeffz\t1\ny 13\ngone 1\ncut 1\nsilent 1\ntwice 1\ntwice 13\n")
     write("data/text", "y hello\nghost boo\n")
     write("data/spk2gender", "1 F\n13 x\n")
     report = sh.fails("sid-data check data", "problem(s)").stderr
-    assert all(word in report for word in ("gone.wav", "truncated", "orphan", "duplicate key twice", "silent", "ghost", "'x'"))
+    assert all(
+        word in report for word in ("gone.wav", "truncated", "orphan", "duplicate key twice", "silent", "ghost", "'x'")
+    )
     sh("sid-data fix data fixed; sid-data check fixed")
     files = {name: Path("fixed", name).read_text() for name in ("utt2spk", "spk2utt", "text", "spk2gender", "utt2orig")}
     assert list(files.values()) == ["1-z 1\n13-y 13\n", "1 1-z\n13 13-y\n", "13-y hello\n", "1 f\n", "1-z z\n13-y y\n"]
@@ -84,7 +92,7 @@ def test_check_reports_every_problem_and_fix_keeps_the_sound_utterances(sh):
 
 
 def test_names_never_become_commands(sh):
-    names = ["it's \"a\" b", "张 三", "$(touch ran)", "x; touch ran |", "`touch ran`", "-n"]
+    names = ['it\'s "a" b', "张 三", "$(touch ran)", "x; touch ran |", "`touch ran`", "-n"]
     for name in names:
         wav(f"people/{name}/{name}.WAV", babble(0.3), format="WAV")
         write(f"people/{name}/._{name}.wav", "a resource fork")
@@ -119,8 +127,15 @@ def test_splits_are_seeded_balanced_and_apart():
     speech = dict.fromkeys(data.utt2spk, 4.0)
     enroll, test = split_trials(data, speech, 10, 5, 15, 20, seed=0)
     assert sorted(test.spk2gender.values()) == ["f"] * 10 + ["m"] * 10
-    assert {tuple(key[-1] for key in keys) for side in (enroll, test) for keys in side.spk2utt.values()} == {tuple("012"), tuple("3456")}
-    assert split_trials(data, speech, 10, 5, 15, 20, seed=0)[1] == test != split_trials(data, speech, 10, 5, 15, 20, seed=1)[1]
+    assert {tuple(key[-1] for key in keys) for side in (enroll, test) for keys in side.spk2utt.values()} == {
+        tuple("012"),
+        tuple("3456"),
+    }
+    assert (
+        split_trials(data, speech, 10, 5, 15, 20, seed=0)[1]
+        == test
+        != split_trials(data, speech, 10, 5, 15, 20, seed=1)[1]
+    )
     with pytest.raises(InputError, match="31 speakers were asked for, but only 30"):
         choose_speakers(data.spk2utt, data.spk2gender, 31, 0)
 

@@ -58,7 +58,7 @@ def test_detection_rates_match_scikit_learn(seed, prior):
 
 def test_trained_fusion_matches_scikit_learn():
     is_target = np.arange(3000) < 500
-    scores = np.random.default_rng(0).normal(np.outer(is_target, [1, 40]) + [0, -300], [1, 30])
+    scores = np.random.default_rng(0).normal(np.outer(is_target, [1, 40]) - np.array([0, 300]), [1, 30])
     reference = LogisticRegression(C=1e9, class_weight="balanced", solver="newton-cholesky").fit(scores, is_target)
     np.testing.assert_allclose(train_fusion(scores, is_target), [*reference.coef_[0], *reference.intercept_], rtol=1e-3)
 

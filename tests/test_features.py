@@ -38,7 +38,9 @@ def test_the_psf_front_end_gives_that_packages_features(sh, rate, options, their
     wav("a.wav", samples := babble(25, rate), rate)
     write("wav.scp", "a a.wav\n")
     sh(f"sid-feats --front-end=psf {options} scp:wav.scp ark:out.ark")
-    np.testing.assert_allclose(load("out.ark")["a"], python_speech_features.mfcc(samples * 32768, rate, **theirs), atol=1e-4)
+    np.testing.assert_allclose(
+        load("out.ark")["a"], python_speech_features.mfcc(samples * 32768, rate, **theirs), atol=1e-4
+    )
 
 
 def test_options_that_would_do_nothing_or_harm_are_refused(sh):
@@ -96,7 +98,10 @@ def test_cutting_counts_speech_frames(sh):
     save("feats.ark", **{"a/2": second, "a/1": first})
     save("vad.ark", **{"a/1": speech, "a/2": np.ones(400, np.float32)})
     write("spk2utt", "a a/1 a/2\n")
-    sh("sid-cut --vad=ark:vad.ark --spk2utt=spk2utt --first=5.5 --window=2 --shift=1.5 --write-utt2spk=map ark:feats.ark ark:out")
+    sh(
+        "sid-cut --vad=ark:vad.ark --spk2utt=spk2utt --first=5.5 --window=2 --shift=1.5 "
+        "--write-utt2spk=map ark:feats.ark ark:out"
+    )
     joined = np.vstack([first[speech == 1], second])
     assert Path("map").read_text() == "a-0000000 a\na-0000150 a\na-0000300 a\n"
     assert np.array_equal(list(load("out").values()), [joined[:200], joined[150:350], joined[300:500]])

@@ -64,7 +64,9 @@ def test_awkward_features_give_the_scores_of_plain_ones(sh, change):
     alter = (lambda x: x + 10_000) if change == "offset" else (lambda x: np.pad(x, ((0, 0), (0, 1)), constant_values=7))
     save("awkward.ark", **{name: alter(data) for name, data in plain.items()})
     script = "sid-gmm-train --per-key --num-gauss=3 ark:{0}.ark ark:- | sid-score ark:- ark:{0}.ark -"
-    expected, found = (np.array(list(scores_in(sh(script.format(name)).stdout).values())) for name in ("plain", "awkward"))
+    expected, found = (
+        np.array(list(scores_in(sh(script.format(name)).stdout).values())) for name in ("plain", "awkward")
+    )
     np.testing.assert_allclose(found - found[0], expected - expected[0], atol=0.01, rtol=2e-3)
 
 
@@ -72,7 +74,9 @@ def test_models_far_apart_are_scored_exactly():
     near = random_gmm(2, 3)
     far = Gmm(near.weights, near.means + 1e5, near.variances)
     data = sample(near, 50)[0]
-    assert GmmBank([near, far]).mean_scores(data)[0] == pytest.approx(literal_log_likelihood(near, data).mean(), abs=1e-4)
+    assert GmmBank([near, far]).mean_scores(data)[0] == pytest.approx(
+        literal_log_likelihood(near, data).mean(), abs=1e-4
+    )
 
 
 def test_map_adaptation_matches_its_formula(sh):
@@ -90,8 +94,12 @@ def test_likelihood_ratios_use_the_gaussians_that_the_ubm_selects(top):
     ubm, data = random_gmm(8, 3, spread=1), frames(300)
     speakers = [Gmm(ubm.weights, ubm.means + 0.3 * frames(8, seed=seed), ubm.variances) for seed in range(3)]
     chosen = np.argsort(literal_scores(ubm, data), axis=1)[:, -top:]
-    totals = [logsumexp(np.take_along_axis(literal_scores(g, data), chosen, 1), axis=1).mean() for g in [*speakers, ubm]]
-    np.testing.assert_allclose(RatioScorer(speakers, ubm, top).mean_scores(data), np.subtract(totals[:3], totals[3]), atol=1e-5)
+    totals = [
+        logsumexp(np.take_along_axis(literal_scores(g, data), chosen, 1), axis=1).mean() for g in [*speakers, ubm]
+    ]
+    np.testing.assert_allclose(
+        RatioScorer(speakers, ubm, top).mean_scores(data), np.subtract(totals[:3], totals[3]), atol=1e-5
+    )
     with pytest.raises(InputError, match="not adapted from this UBM"):
         RatioScorer([random_gmm(8, 3, seed=5)], ubm, top)
 

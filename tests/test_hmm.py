@@ -32,18 +32,26 @@ def brute_force(hmm, sequences, scores):
         for cuts in itertools.combinations(range(1, length), len(states) - 1) if states else []:
             durations = np.diff([0, *cuts, length])
             path, loops = np.repeat(states, durations), hmm.self_loops[states]
-            total = prior + scores[path, range(length)].sum() + ((durations - 1) * np.log(loops) + np.log(1 - loops)).sum()
+            total = (
+                prior + scores[path, range(length)].sum() + ((durations - 1) * np.log(loops) + np.log(1 - loops)).sum()
+            )
             best = max(best, (total, path.tolist()), key=lambda pair: pair[0])
     return best[1]
 
 
 def spoken_forms(words):
     silences = [[(), (SILENCE,)]]
-    for parts in itertools.product(*itertools.chain.from_iterable([*silences, options] for options in words), *silences):
+    for parts in itertools.product(
+        *itertools.chain.from_iterable([*silences, options] for options in words), *silences
+    ):
         yield sum(parts, ()), 0.0
 
 
-@given(st.lists(st.tuples(st.lists(pronunciations, max_size=2), st.integers(1, 8)), min_size=1, max_size=4), st.integers(1, 2), st.integers(0, 99))
+@given(
+    st.lists(st.tuples(st.lists(pronunciations, max_size=2), st.integers(1, 8)), min_size=1, max_size=4),
+    st.integers(1, 2),
+    st.integers(0, 99),
+)
 def test_forced_viterbi_matches_brute_force(utterances, width, seed):
     rng = np.random.default_rng(seed)
     hmm = tiny_hmm(width, rng)
@@ -58,7 +66,9 @@ def test_phone_loop_matches_brute_force(length, width, seed):
     rng = np.random.default_rng(seed)
     hmm = tiny_hmm(width, rng)
     scores = rng.normal(0, 2, (len(hmm.gmms), length)).astype(np.float32)
-    sequences = [(phones, -n * math.log(3)) for n in range(1, length + 1) for phones in itertools.product(PHONES, repeat=n)]
+    sequences = [
+        (phones, -n * math.log(3)) for n in range(1, length + 1) for phones in itertools.product(PHONES, repeat=n)
+    ]
     (path,) = best_paths([phone_loop(hmm)], [scores], hmm.self_loops)
     assert (None if path is None else path.tolist()) == brute_force(hmm, sequences, scores)
 
@@ -114,7 +124,8 @@ def test_training_raises_the_likelihood(trained):
 
 def test_statistics_of_two_jobs_sum_to_those_of_one(trained, sh):
     sh(f"""
-        acc() {{ sid-acc --text={trained}/background/text --lexicon={trained}/lexicon.txt {trained}/si.h5 "scp:$1 {trained}/feats.scp |" "$2"; }}
+        supervision="--text={trained}/background/text --lexicon={trained}/lexicon.txt"
+        acc() {{ sid-acc $supervision {trained}/si.h5 "scp:$1 {trained}/feats.scp |" "$2"; }}
         acc cat all.h5; acc "head -n 30" first.h5; acc "tail -n +31" rest.h5
         sid-update {trained}/si.h5 all.h5 one.h5
         sid-update {trained}/si.h5 first.h5 rest.h5 two.h5

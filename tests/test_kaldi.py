@@ -53,7 +53,8 @@ def test_mfccs(sh, speech, rate, options):
     write("utt2spk", "long a\nshort a\nvoice b\n")
     write("warps", "a 1.1\nb 0.85\n")
     write("mfcc.conf", "\n".join([f"--sample-frequency={rate}  # a comment", *options.split(), ""]))
-    sh("compute-mfcc-feats --config=mfcc.conf --dither=0 scp:wav.scp ark:theirs; sid-feats --config=mfcc.conf scp:wav.scp ark:ours")
+    sh("compute-mfcc-feats --config=mfcc.conf --dither=0 scp:wav.scp ark:theirs")
+    sh("sid-feats --config=mfcc.conf scp:wav.scp ark:ours")
     assert_close("ours", "theirs", 5e-3)
 
 
@@ -110,7 +111,9 @@ def init_mono(sh, phones, dim):
     """A Kaldi model of one-state phones. Transition id 2p + 1 is the self-loop of pdf p."""
     state = "<State> 0 <PdfClass> 0 <Transition> 0 0.5 <Transition> 1 0.5 </State> <State> 1 </State>"
     listed = " ".join(map(str, range(1, phones + 1)))
-    write("topo", f"<Topology> <TopologyEntry> <ForPhones> {listed} </ForPhones> {state} </TopologyEntry> </Topology>\n")
+    write(
+        "topo", f"<Topology> <TopologyEntry> <ForPhones> {listed} </ForPhones> {state} </TopologyEntry> </Topology>\n"
+    )
     sh(f"gmm-init-mono topo {dim} mono.mdl tree")
 
 
@@ -124,7 +127,9 @@ def test_diag_gmms_likelihoods_and_best_gaussians(sh, binary):
     for model in ("theirs.dubm", "ours.dubm"):
         sh(f"gmm-global-get-frame-likes {model} ark:in ark:likes")
         scores = scores_in(sh(f"sid-gmm-copy {model} ark:- | sid-score ark:- ark:in -").stdout)
-        assert scores == pytest.approx({("global", key): likes.mean() for key, likes in load("likes").items()}, abs=1e-4)
+        assert scores == pytest.approx(
+            {("global", key): likes.mean() for key, likes in load("likes").items()}, abs=1e-4
+        )
         selected = sh(f"gmm-gselect --n=1 {model} ark:in ark,t:-").stdout.replace(";", "").split()
         assert sh(f"sid-align {model} ark:in ark,t:-").stdout.split() == selected
     np.testing.assert_allclose(read_gmm("ours.dubm").to_matrix(), read_gmm("ubm.ark").to_matrix(), rtol=1e-5)
@@ -151,7 +156,9 @@ def test_single_class_mllr_and_a_model_from_kaldis_alignments(sh):
     """).stdout
     theirs = np.array(text.partition("[")[2].partition("]")[0].split(), float).reshape(3, 4)
     np.testing.assert_allclose(load("ours")["a"], theirs, atol=1e-4)
-    np.testing.assert_allclose(read_gmm("stacked.dubm").means, [data[pdfs == pdf].mean(axis=0) for pdf in range(10)], atol=1e-4)
+    np.testing.assert_allclose(
+        read_gmm("stacked.dubm").means, [data[pdfs == pdf].mean(axis=0) for pdf in range(10)], atol=1e-4
+    )
     sh.fails("sid-align final.mdl ark:in ark:out", "final.mdl", "unsupported Kaldi object", "--pdf-ali")
 
 
@@ -162,7 +169,10 @@ def test_single_class_mllr_and_a_model_from_kaldis_alignments(sh):
         ("copy-feats", {"a": frames(20).astype(float)}),
         ("copy-vector", {"a": frames(1)[0], "b": np.zeros(0, np.float32)}),
         ("copy-vector", {"a": frames(1)[0].astype(float)}),
-        ("copy-int-vector", {"a": np.array([4, 4, 7], np.int32), "b": np.array([-1], np.int32), "c": np.zeros(0, np.int32)}),
+        (
+            "copy-int-vector",
+            {"a": np.array([4, 4, 7], np.int32), "b": np.array([-1], np.int32), "c": np.zeros(0, np.int32)},
+        ),
     ],
 )
 @pytest.mark.parametrize("form", ["", ",t"])

@@ -14,7 +14,9 @@ def classes(count=7, dim=5, offset=0):
     rng = np.random.default_rng(0)
     mixing, centres = rng.standard_normal((dim, dim)), rng.standard_normal((count, dim))
     table = {
-        f"c{label}-{index}": ((frames(150 + 40 * label, dim, 10 * label + index) + centres[label]) @ mixing + offset).astype(np.float32)
+        f"c{label}-{index}": (
+            (frames(150 + 40 * label, dim, 10 * label + index) + centres[label]) @ mixing + offset
+        ).astype(np.float32)
         for label in range(count)
         for index in range(2)
     }
@@ -23,7 +25,9 @@ def classes(count=7, dim=5, offset=0):
 
 
 def stacked(table):
-    return np.vstack(list(table.values())).astype(float), np.repeat([key[:2] for key in table], list(map(len, table.values())))
+    return np.vstack(list(table.values())).astype(float), np.repeat(
+        [key[:2] for key in table], list(map(len, table.values()))
+    )
 
 
 def within_covariance(table):
@@ -35,7 +39,8 @@ def within_covariance(table):
 @pytest.mark.parametrize("offset", [0, 10_000])
 def test_lda_matches_scikit_learns_subspace_and_whitens_the_classes(sh, offset):
     save("feats.ark", **(table := classes(offset=offset)))
-    sh("sid-lda --dim=3 --remove-offset ark:feats.ark utt2class lda.mat; sid-transform lda.mat ark:feats.ark ark:out.ark")
+    sh("sid-lda --dim=3 --remove-offset ark:feats.ark utt2class lda.mat")
+    sh("sid-transform lda.mat ark:feats.ark ark:out.ark")
     reference = LinearDiscriminantAnalysis(solver="svd").fit(*stacked(table))
     assert subspace_angles(read_matrix("lda.mat")[:, :-1].T, reference.scalings_[:, :3]).max() < 1e-4
     np.testing.assert_allclose(within_covariance(load("out.ark")), np.eye(3), atol=1e-3)

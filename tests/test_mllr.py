@@ -131,7 +131,9 @@ def test_the_commands_chain_in_pipes_and_refuse_what_does_not_belong(sh):
     sh.fails("sid-align ubm.ark ark:wide.ark ark:out", "wide.ark", "key w", "is 4", "has 3")
 
 
-adaptations = st.builds(Adaptation, st.integers(1, 300), st.sampled_from([0, 30]), st.integers(1, 2), variances=st.booleans())
+adaptations = st.builds(
+    Adaptation, st.integers(1, 300), st.sampled_from([0, 30]), st.integers(1, 2), variances=st.booleans()
+)
 
 
 @given(adaptations, st.integers(0, 99), st.lists(st.integers(2, 16), min_size=1, max_size=4), st.integers(1, 12))
@@ -149,7 +151,9 @@ def test_dynamic_scores_match_a_literal_loop_that_drops_the_partial_block(prior,
     for gmm in gmms:
         total = 0
         for block in np.split(data[:300], 3):
-            adapted = moved(gmm, solve(*literal_equations(gmm, block, softmax(literal_scores(gmm, block), axis=1), prior)))
+            adapted = moved(
+                gmm, solve(*literal_equations(gmm, block, softmax(literal_scores(gmm, block), axis=1), prior))
+            )
             total += literal_log_likelihood(adapted, block).sum()
             gmm = adapted if carry_over else gmm
         expected.append(total / 300)
@@ -164,14 +168,16 @@ def test_a_shared_transform_matches_mllr_of_all_models_as_one():
     pooled = Gmm.from_matrix(np.vstack([gmm.to_matrix() for gmm in gmms]) * [1 / 3, 1, 1, 1, 1])
     transform = solve(*literal_equations(pooled, data, softmax(literal_scores(pooled, data), axis=1), 25))
     expected = [literal_log_likelihood(moved(gmm, transform), data).mean() for gmm in gmms]
-    np.testing.assert_allclose(AdaptiveScorer(gmms, Adaptation(200, 25, shared=True)).mean_scores(data), expected, atol=1e-4)
+    np.testing.assert_allclose(
+        AdaptiveScorer(gmms, Adaptation(200, 25, shared=True)).mean_scores(data), expected, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("option", ["none", "variances", "classes"])
 def test_dynamic_adaptation_recovers_a_planted_channel(option):
     grid = np.array([(x, y) for x in (-48, -32, 32, 48) for y in (-16, 0, 16)], float)
     gmm = Gmm(np.full(12, 1 / 12), grid, np.ones((12, 2)))
-    means = moved(gmm, planted(2, size=0.02)).means + [0.8, -1]
+    means = moved(gmm, planted(2, size=0.02)).means + np.array([0.8, -1])
     if option == "classes":
         means[:6] += [0, 2]
         means[:6, 1] *= 1.12

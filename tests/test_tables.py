@@ -38,7 +38,9 @@ def assert_same(found, expected):
         np.testing.assert_array_equal(found[key], array, strict=True)
 
 
-@given(st.data(), st.booleans(), st.sampled_from(["ark:t.ark", "scp:t.scp", "ark,s,cs:cat t.ark |", "scp,p:cat t.scp|"]))
+@given(
+    st.data(), st.booleans(), st.sampled_from(["ark:t.ark", "scp:t.scp", "ark,s,cs:cat t.ark |", "scp,p:cat t.scp|"])
+)
 def test_every_form_round_trips(sh, data, text, source):
     table = data.draw(st.dictionaries(keys, single if text else objects, min_size=1, max_size=4))
     write_table(f"ark,scp{',t' if text else ''}:t.ark,t.scp", table.items())
@@ -52,7 +54,12 @@ def test_compressed_matrices_round_trip_closely(sh, rows, columns, seed):
 
 
 def sample_archive(form):
-    table = {"first": frames(9), "second": frames(2, seed=1), "third": np.arange(5, dtype=np.int32), "last": frames(1)[0]}
+    table = {
+        "first": frames(9),
+        "second": frames(2, seed=1),
+        "third": np.arange(5, dtype=np.int32),
+        "last": frames(1)[0],
+    }
     write_table(f"ark{',t' if form == 'text' else ''}:whole.ark", table.items(), compress=form == "compressed")
     return load("whole.ark"), Path("whole.ark").read_bytes()
 
@@ -73,7 +80,11 @@ def test_every_truncation_gives_whole_entries_or_an_error(sh, form):
     assert accepted >= 3  # the cuts between entries, which no reader can see
 
 
-@given(st.sampled_from(["binary", "text", "compressed"]), st.floats(0, 1, exclude_max=True), st.binary(min_size=1, max_size=3))
+@given(
+    st.sampled_from(["binary", "text", "compressed"]),
+    st.floats(0, 1, exclude_max=True),
+    st.binary(min_size=1, max_size=3),
+)
 def test_corruption_gives_a_clean_error_or_spares_the_entries_before_it(sh, form, place, junk):
     table, data = sample_archive(form)
     at = int(place * len(data))
@@ -88,7 +99,11 @@ def test_corruption_gives_a_clean_error_or_spares_the_entries_before_it(sh, form
         assert_same({key: found[key] for key in intact}, {key: table[key] for key in intact})
 
 
-@given(st.lists(st.sampled_from(["ark", "scp", "t", "p", ",", ":", "|", " ", "-", "x", "[", "\0", "é"]), max_size=8).map("".join))
+@given(
+    st.lists(st.sampled_from(["ark", "scp", "t", "p", ",", ":", "|", " ", "-", "x", "[", "\0", "é"]), max_size=8).map(
+        "".join
+    )
+)
 def test_any_specifier_is_parsed_or_refused(text):
     for parse in (parse_read, parse_write):
         try:
@@ -202,7 +217,9 @@ def test_a_failed_pipe_fails_the_command(sh):
 
 def test_a_failure_travels_down_a_pipe_that_has_no_pipefail(sh):
     write("bad.ark", "a [\n 1 ]\nb [\n nan ]\n")
-    sh.fails("set +o pipefail; sid-copy ark:bad.ark ark:- | sid-copy ark:- ark:out", "command that wrote this table failed")
+    sh.fails(
+        "set +o pipefail; sid-copy ark:bad.ark ark:- | sid-copy ark:- ark:out", "command that wrote this table failed"
+    )
 
 
 def test_an_scp_can_be_read_right_after_it_went_through_a_pipe(sh):

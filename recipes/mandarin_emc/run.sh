@@ -1,4 +1,5 @@
 #!/usr/bin/env bash
+# shellcheck disable=SC2034,SC2154  # variables are shared with the functions that path.sh loads
 # Eigen-MLLR coefficients (EMCs) for speaker identification: from audio to every table and figure of the paper.
 # Results go to exp/CORPUS/results. Work that is up to date is not done again.
 #
@@ -24,6 +25,7 @@ seed=0
 mfcc_config=""            # options of sid-feats; empty is conf/mfcc.conf
 cmn=true                  # remove each utterance's mean
 drop_silence=true         # seconds then count speech frames
+unit_variance=true        # scale the features that EMCs rest on by the background's variance
 test_speakers=""          # empty is 60, or all of your own
 enroll_seconds="10 7 5 3" # longest first
 window=5                  # seconds per decision
@@ -35,9 +37,9 @@ emc_dim=50
 eigen_dims="22 30 50 70 100"
 ubm_gauss=256
 hmm_gauss=1000
-start_utterances=600      # the acoustic model starts on this many
+start_utterances=400      # the acoustic model starts on this many
 passes=4                  # and is then trained on all the background this often
-mllr_seconds=""           # least speech for a background transform; empty is 30 for LibriSpeech, else 5
+mllr_prior=1000           # frames; it steadies the transforms of background sessions with little speech
 synthetic_size="120 20 60 60" # background speakers, seconds of each, evaluation speakers, seconds of each
 # End of options
 
@@ -66,7 +68,7 @@ step --here "$exp/trials" choose_trials "$exp/feats/eval" "$nj" --seed="$seed" $
 
 begin_stage 3 "MFCC speaker models"
 if wanted mfcc joint cost fratio variants best; then
-  cut_system "$exp/mfcc" cut_mfcc
+  cut_system "$exp/mfcc" "$exp/trials" cut_mfcc
 fi
 if wanted mfcc joint cost variants best; then
   score_system "$exp/mfcc" "$enroll_seconds" "$mfcc_gauss"
@@ -74,7 +76,15 @@ fi
 
 if [ "$parts" != eval ]; then
   begin_stage 4 "speaker-independent model ($acoustic_model)"
-  background=$exp/feats/background
+  scaling=()
+  if $unit_variance; then
+    step "$exp/scale" start_ubm "$exp/feats/background" "$start_utterances" 1 "$seed"
+    scaling=(--standardise="$exp/scale/model")
+  fi
+  for part in feats/background trials/enroll trials/test; do
+    step --over "$exp/$part" "$exp/scaled/${part#*/}" transform_features ${scaling[@]+"${scaling[@]}"}
+  done
+  background=$exp/scaled/background
   if [ "$acoustic_model" = hmm ]; then
     step "$am/model/0" start_hmm "$background" "$start_utterances" "$hmm_gauss" "$seed" "$exp/data/lexicon.txt" "$flags"
     train_passes "$background" "$am/model" "$passes" "$hmm_gauss" gather_hmm_stats "$exp/data/lexicon.txt" "$flags"
@@ -85,34 +95,35 @@ if [ "$parts" != eval ]; then
   model=$am/model/$passes/model
 
   begin_stage 5 "MLLR transforms and their eigenspace"
-  step --over "$background" "$am/mllr" estimate_transforms "$model" "$acoustic_model" "$exp/data/lexicon.txt" "$flags"
+  step --over "$background" "$am/mllr" estimate_transforms "$model" "$acoustic_model" "$exp/data/lexicon.txt" "$flags" "$mllr_prior"
   for metric in plain $(! wanted variants || echo likelihood); do
-    step --here "$am/eigen/$metric" estimate_eigenspace "$am/mllr" "$model" "$mllr_seconds" "$metric"
+    step --here "$am/eigen/$metric" estimate_eigenspace "$am/mllr" "$model" "$metric"
   done
   eigen=$am/eigen/plain/eigen.h5
 
   begin_stage 6 "decoding of enrolment and test audio"
   for side in enroll test; do
-    step --over "$exp/trials/$side" "$am/ali/$side" decode "$model"
+    step --over "$exp/scaled/$side" "$am/ali/$side" decode "$model"
   done
 
   begin_stage 7 "EMC speaker models"
+  emc=("$exp/scaled" cut_emc "$am/ali" "$model")
   if wanted emc joint cost fratio variants best; then
-    cut_system "$am/emc" cut_emc "$am/ali" "$model" "$eigen" "$emc_dim" false
+    cut_system "$am/emc" "${emc[@]}" "$eigen" "$emc_dim" false
   fi
   if wanted emc joint cost variants best; then
     score_system "$am/emc" "$enroll_seconds" "$emc_gauss"
   fi
   by_dim=()
   for dim in $(! wanted eigen-dim || echo "$eigen_dims"); do
-    cut_system "$am/dim/$dim" cut_emc "$am/ali" "$model" "$eigen" "$dim" false
+    cut_system "$am/dim/$dim" "${emc[@]}" "$eigen" "$dim" false
     score_system "$am/dim/$dim" 5 4
     by_dim+=("$am/dim/$dim")
   done
   if wanted variants; then
-    cut_system "$am/weighted" cut_emc "$am/ali" "$model" "$eigen" "$emc_dim" true
-    cut_system "$am/metric" cut_emc "$am/ali" "$model" "$am/eigen/likelihood/eigen.h5" "$emc_dim" false
-    cut_system "$am/weighted+metric" cut_emc "$am/ali" "$model" "$am/eigen/likelihood/eigen.h5" "$emc_dim" true
+    cut_system "$am/weighted" "${emc[@]}" "$eigen" "$emc_dim" true
+    cut_system "$am/metric" "${emc[@]}" "$am/eigen/likelihood/eigen.h5" "$emc_dim" false
+    cut_system "$am/weighted+metric" "${emc[@]}" "$am/eigen/likelihood/eigen.h5" "$emc_dim" true
     for variant in weighted metric weighted+metric; do
       score_system "$am/$variant" "$enroll_seconds" "$emc_gauss"
     done
@@ -129,7 +140,7 @@ label=--acoustic-model=$acoustic_model
 ! wanted variants || publish "$am/tables/variants" variants "$label" "$exp/mfcc" "$am"/{emc,weighted,metric,weighted+metric}
 ! wanted cost || publish "$am/tables/cost" cost "$label" "$exp/mfcc" "$am/emc" "$model" "$eigen"
 if wanted fratio; then
-  step --here "$am/fratio" measure_fratios "$exp/raw/eval" "$exp/trials" "$am/ali" "$model" "$eigen" "$emc_dim"
+  step --here "$am/fratio" measure_fratios "$exp/raw/eval" "$exp/scaled/test" "$am/ali" "$model" "$eigen" "$emc_dim"
   publish "$am/tables/fratio" fratio "$label" --cmn="$cmn" "$am/fratio"
 fi
 

@@ -1,4 +1,5 @@
 #!/usr/bin/env bash
+# shellcheck disable=SC2034,SC2154  # variables are shared with the functions that path.sh loads
 # Dynamic MLLR and spliced-frame LDA on telephone speech: the paper's two tables, and its future work.
 # Results go to exp/CORPUS/results. Work that is up to date is not done again.
 #

@@ -15,7 +15,7 @@ option_names() {
 }
 
 print_help() {
-  sed -n '2,/^[^#]/s/^# \{0,1\}//p' run.sh
+  sed -n '3,/^[^#]/s/^# \{0,1\}//p' run.sh
   printf '\nOptions, as --name value or --name=value, with their defaults:\n'
   option_lines | sed -e :dashes -e 's/^\([a-z-]*\)_/\1-/' -e 't dashes' -e 's/^/  --/'
 }

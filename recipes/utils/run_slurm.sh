@@ -30,6 +30,7 @@ trap 'rm -f "$script" "$script.id"' EXIT
   echo 'run_job "$SLURM_ARRAY_TASK_ID"'
 } >"$script"
 
+# shellcheck disable=SC2329  # the trap calls it
 cancel() {
   # The interrupt may come before sbatch has printed the id.
   while [ ! -s "$script.id" ] && kill -0 "$waiter" 2>/dev/null; do sleep 0.1; done

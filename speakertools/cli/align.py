@@ -32,7 +32,8 @@ def main(
 ) -> Tally:
     """Give each frame a Gaussian of the model, counted from 0.
 
-    A phone model force-aligns with --text, and otherwise decodes with a phone loop. A single GMM picks its best Gaussian.
+    A phone model force-aligns with --text, and otherwise decodes with a phone loop.
+    A single GMM picks its best Gaussian.
     """
     acoustic = read_model(model)
     if not isinstance(acoustic, PhoneHmm):

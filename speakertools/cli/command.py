@@ -30,7 +30,8 @@ class Command(click.Command):
 
     def _in_click_syntax(self, args: list[str]) -> list[str]:
         end = args.index("--") if "--" in args else len(args)
-        from_files, given = [], []
+        from_files: list[str] = []
+        given = []
         words = iter(args[:end])
         for word in words:
             if word == "--config" or word.startswith("--config="):

@@ -4,11 +4,11 @@ import click
 import numpy as np
 
 from speakertools.arrays import Floats
-from speakertools.cli.command import arguments, command, log, option, refuse_without
-from speakertools.errors import InputError, LeftOut, naming
+from speakertools.cli.command import arguments, command, log, option
+from speakertools.errors import InputError, naming
 from speakertools.io.readers import read_features
 from speakertools.io.table import Tally
-from speakertools.io.text import parse_float, read_map, write_lines
+from speakertools.io.text import write_lines
 from speakertools.io.writers import write_table
 from speakertools.models.hmm import gaussians_of
 from speakertools.store.eigenspace import write_eigenspace
@@ -20,8 +20,6 @@ from speakertools.transforms.eigenspace import estimate_eigenspace
 @option("--num-eigen", None, "Directions to keep.  [default: all; K transforms give at most K - 1]", int, low=1)
 @option("--model", None, "The model that the transforms adapt. sid-emc then refuses any other.", metavar="MODEL")
 @option("--metric", "plain", "likelihood weighs a change by how far it moves --model's means.", ("plain", "likelihood"))
-@option("--counts", None, "Frames behind each transform, from sid-mllr --write-counts.", metavar="FILE")
-@option("--min-frames", 0, "With --counts, skip transforms from fewer frames. They are mostly noise.")
 @option("--write-coordinates", None, "Write each transform's coordinates in the eigenspace.", metavar="W")
 @option("--write-size", None, "Write the number of directions.", metavar="FILE")
 @arguments("<transforms-R>", "<eigen.h5>")
@@ -31,8 +29,6 @@ def main(
     num_eigen: int | None,
     model: str | None,
     metric: str,
-    counts: str | None,
-    min_frames: int,
     write_coordinates: str | None,
     write_size: str | None,
 ) -> Tally:
@@ -41,13 +37,7 @@ def main(
         raise click.UsageError("--metric=likelihood needs --model")
     gmm = gaussians_of(read_model(model)) if model else None
 
-    if not counts:
-        refuse_without("--counts", "min_frames")
-    frames = read_map(counts) if counts else None
-
-    def check(key: str, matrix: Floats) -> Floats:
-        if frames and parse_float(frames[key], frames.name) < min_frames:
-            raise LeftOut(f"it rests on {frames[key]} frames, fewer than --min-frames")
+    def check(_: str, matrix: Floats) -> Floats:
         if matrix.shape[1] != len(matrix) + 1:
             raise InputError(f"a transform is D x (D + 1), but this is {matrix.shape}; give the output of sid-mllr")
         return matrix

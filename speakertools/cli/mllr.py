@@ -9,7 +9,7 @@ from speakertools.cli.command import arguments, command, log, option
 from speakertools.features.speech import no_speech, speech_mask
 from speakertools.io.readers import open_lookup
 from speakertools.io.table import Tally
-from speakertools.io.text import read_groups, write_map
+from speakertools.io.text import read_groups
 from speakertools.io.writers import open_writer
 from speakertools.models.hmm import gaussians_of
 from speakertools.store.models import read_model
@@ -21,7 +21,6 @@ from speakertools.transforms.mllr import MllrEstimator, aligned_stats
 @options.ali
 @options.vad
 @option("--prior-count", 0.0, "Weight, in frames, of a prior toward the identity.", low=0)
-@option("--write-counts", None, "Write the number of frames behind each transform.", metavar="FILE")
 @options.threads
 @arguments("<model>", "<feats-R>", "<transforms-W>")
 def main(
@@ -32,7 +31,6 @@ def main(
     ali: str | None,
     vad: str | None,
     prior_count: float,
-    write_counts: str | None,
     num_threads: int,
 ) -> Tally:
     """Estimate single-class MLLR transforms of the model's means, each D x (D + 1) with the offset last."""
@@ -52,7 +50,7 @@ def main(
             raise no_speech()
         return *estimator.estimate(aligned_stats(gmm, records["frame"], records["gaussian"])), len(records)
 
-    total_gain, counts = 0.0, {}
+    total_gain, total_frames = 0.0, 0
     with (
         aligned_features(acoustic, feats_r, ali, num_threads) as aligned,
         open_lookup(vad, "vector") as decisions,
@@ -61,9 +59,6 @@ def main(
         speakers = aligned.map(as_records).grouped(read_groups(spk2utt) if spk2utt else None)
         for key, (transform, gain, count) in speakers.map(estimate, num_threads):
             write(key, transform.astype(np.float32))
-            total_gain, counts[key] = total_gain + gain * count, count
-    if write_counts:
-        write_map(write_counts, {key: str(count) for key, count in counts.items()})
-    total_frames = sum(counts.values())
+            total_gain, total_frames = total_gain + gain * count, total_frames + count
     log.info("log-likelihood gain %.4f per frame over %d frames", total_gain / total_frames, total_frames)
     return aligned.tally

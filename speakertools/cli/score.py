@@ -22,7 +22,8 @@ from speakertools.transforms.dynamic_mllr import Adaptation, AdaptiveScorer
 @command("sid-score", "sid-score ark:speakers.ark scp:feats.scp scores.txt")
 @trials_option
 @options.columns
-@option("--ubm", None, "Write log-likelihood ratios against the UBM that the models were adapted from.", metavar="MODEL"
+@option(
+    "--ubm", None, "Write log-likelihood ratios against the UBM that the models were adapted from.", metavar="MODEL"
 )
 @option("--top", 5, "With --ubm, the Gaussians that are scored per frame.", low=1)
 @option("--mllr-period", 0.0, "Adapt every model to each block of this many seconds, then score it. 0 is off.", low=0)

@@ -12,6 +12,8 @@ from speakertools.io.objects import read_matrix
 from speakertools.io.readers import read_features
 from speakertools.io.table import Tally
 from speakertools.io.writers import write_table
+from speakertools.models.hmm import gaussians_of
+from speakertools.store.models import read_model
 from speakertools.transforms.lda import apply_transform
 
 
@@ -20,6 +22,7 @@ from speakertools.transforms.lda import apply_transform
 @options.delta_order
 @options.delta_window
 @options.columns
+@option("--standardise", None, "Scale by this model's overall mean and variance.", metavar="MODEL")
 @option("--context", 0, "Splice this many frames on each side.", high=100)
 @options.compress
 @options.threads
@@ -30,17 +33,20 @@ def main(
     delta_order: int,
     delta_window: int,
     columns: list[range] | None,
+    standardise: str | None,
     context: int,
     compress: bool,
     num_threads: int,
 ) -> Tally:
-    """Remove means, add deltas, select columns, splice and apply a matrix, in that order. Each step is optional."""
+    """Remove means, add deltas, select columns, standardise, splice and apply a matrix: any of these, in that order."""
     if len(names) not in (2, 3):
         raise click.UsageError("give [<matrix>] <feats-R> <feats-W>")
     matrix = read_matrix(names[0]) if len(names) == 3 else None
+    scaling = gaussians_of(read_model(standardise)).scaling if standardise else None
 
     def transform(_: str, frames: Floats) -> Floats:
         frames = select_columns(add_deltas(remove_mean(frames) if cmn else frames, delta_order, delta_window), columns)
+        frames = scaling.standardise(frames) if scaling else frames
         blocks = spliced_blocks(frames, context)
         return np.vstack([block if matrix is None else apply_transform(block, matrix) for block in blocks])
 

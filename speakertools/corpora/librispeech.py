@@ -31,7 +31,7 @@ def read_parts(root: Path, parts: tuple[str, ...]) -> DataDir:
         if part != "train-clean-5" or (home / part).exists()
     ]
     files = [file for folder in folders for file in audio_files(folder)]
-    text = {}
+    text: dict[str, str] = {}
     for transcript in sorted(path for folder in folders for path in folder.glob("*/*/*.trans.txt")):
         text.update(read_entries(transcript))
     rows = [line.split("|") for _, line in read_lines(home / "SPEAKERS.TXT") if not line.startswith(";")]
@@ -53,7 +53,7 @@ def chapters_by_length(data: DataDir, seconds: dict[str, float]) -> dict[str, li
 
 
 def read_sides(root: Path, development: bool) -> tuple[str, DataDir, DataDir]:
-    """The name, background and evaluation data. For `development`, dev-other is evaluated in place of the test parts."""
+    """The name, background and evaluation data. `development` evaluates dev-other in place of the test parts."""
     background = read_parts(root, TRAIN_PARTS if development else TRAIN_PARTS + DEV_PARTS)
     parts = DEV_PARTS if development else TEST_PARTS
     # The official release is FLAC.

@@ -39,12 +39,36 @@ _SOUNDS = {
 }
 # Each phone as its sounds, in equal parts.
 INITIALS = {
-    "m": "m", "n": "n", "l": "l", "f": "f", "s": "s", "x": "x", "sh": "S", "h": "h",
-    "b": "_P", "d": "_T", "g": "_K", "t": "_Th", "k": "_Kh", "z": "_s", "j": "_x", "zh": "_S",
+    "m": "m",
+    "n": "n",
+    "l": "l",
+    "f": "f",
+    "s": "s",
+    "x": "x",
+    "sh": "S",
+    "h": "h",
+    "b": "_P",
+    "d": "_T",
+    "g": "_K",
+    "t": "_Th",
+    "k": "_Kh",
+    "z": "_s",
+    "j": "_x",
+    "zh": "_S",
 }
 FINALS = {
-    "a": "a", "e": "e", "i": "i", "u": "u", "v": "v", "ai": "ai", "ao": "ao", "ou": "ou",
-    "uo": "uo", "ia": "ia", "an": "aan", "ing": "iig",
+    "a": "a",
+    "e": "e",
+    "i": "i",
+    "u": "u",
+    "v": "v",
+    "ai": "ai",
+    "ao": "ao",
+    "ou": "ou",
+    "uo": "uo",
+    "ia": "ia",
+    "an": "aan",
+    "ing": "iig",
 }
 TONES = {"1": (5, 5, 5), "2": (3, 3.4, 5), "3": (2, 1, 2.5), "4": (5, 3.5, 1)}  # on Chao's scale of 1 to 5
 

@@ -33,7 +33,9 @@ def _thirds(utterances: list[str], seconds: dict[str, float]) -> list[list[str]]
 
 def _simulated(name: str, data: DataDir, background: DataDir, talks: Conversations, count: int, seed: int) -> Corpus:
     usable = [speaker for speaker, conversations in talks.items() if all(conversations)]
-    conversation_of, handset_of, tests = {}, {}, []
+    conversation_of: dict[str, str] = {}
+    handset_of: dict[str, str] = {}
+    tests = []
     for index, speaker in enumerate(choose_speakers(usable, data.spk2gender, count, seed)):
         layout = _LAYOUTS[index // 2 % 2]  # the sexes alternate in this order, so each gets both layouts
         for number, (utterances, handset) in enumerate(zip(talks[speaker], layout, strict=True), 1):

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from speakertools.arrays import Floats, seeded
+from speakertools.arrays import Array, Floats, seeded
 from speakertools.errors import InputError
 from speakertools.features.framing import BLOCK_FRAMES, frame_blocks, mirror_edges
 
@@ -142,7 +142,7 @@ def compute_mfcc(blocks: Iterable[Floats], options: MfccOptions, key: str = "") 
     centred = np.empty((BLOCK_FRAMES, length), np.float32)
     emphasised = np.empty_like(centred)
     padded = np.zeros((BLOCK_FRAMES, options.fft_size), np.float32)
-    spectrum = np.empty((BLOCK_FRAMES, options.fft_size // 2 + 1), np.complex64)
+    spectrum: Array = np.empty((BLOCK_FRAMES, options.fft_size // 2 + 1), np.complex64)
     ones = np.ones(length, np.float32)
     cepstra, energies = [], []
     for view in frame_blocks(blocks, length, options.shift):

@@ -29,7 +29,7 @@ def read_key(stream: IO[bytes]) -> str | None:
         byte = stream.read(1)
     if not key:
         return None
-    if key.startswith(b"\0B") or key in (b"[", b"<DiagGMM>"):
+    if key.startswith(b"\0B") or bytes(key) in (b"[", b"<DiagGMM>"):
         raise InputError("this is one object without a key, not an archive; give it without 'ark:', or add a key")
     try:
         text = key.decode("utf-8-sig")

@@ -48,7 +48,7 @@ class Scores:
             raise InputError(
                 f"{self.name} has no score for {count}, such as '{wanted.pair(missing[0])}'; score them all"
             )
-        return self.values[found]
+        return np.asarray(self.values[found])
 
     def matrix(self, tests: Sequence[str], models: Sequence[str]) -> Floats:
         """(tests, models), complete."""

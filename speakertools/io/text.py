@@ -44,7 +44,7 @@ def read_lines(name: Path | str, strip: bool = True) -> Iterator[tuple[int, str]
     """The number and text of each line that is not blank. `name` may start with `ark:`."""
     source = parse_read(name).source if isinstance(name, str) and is_specifier(name) else name
     with open_input(source) as stream:
-        file = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")  # type: ignore[type-var]
+        file = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
         try:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), ""), 1):
                 if len(line) == MAX_LINE_BYTES:

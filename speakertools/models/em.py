@@ -81,7 +81,7 @@ def measure(chunks: Iterable[Floats]) -> tuple[int, Scaling]:
         count, sums, squares = (
             count + len(chunk),
             sums + shifted.sum(axis=0),
-            squares + np.vecdot(shifted, shifted, axis=0),
+            squares + np.einsum("td,td->d", shifted, shifted),
         )
     assert origin is not None
     variances = squares / count - (sums / count) ** 2

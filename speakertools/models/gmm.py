@@ -66,6 +66,13 @@ class Scaling:
     def apply(self, gmm: Gmm) -> Gmm:
         return Gmm(gmm.weights, (gmm.means - self.centre) / self.deviation, gmm.variances / self.deviation**2)
 
+    def standardise(self, frames: Floats) -> Floats:
+        if frames.shape[1] != len(self.centre):
+            raise InputError(
+                f"its dimension is {frames.shape[1]} but the model has {len(self.centre)}; use its features"
+            )
+        return np.asarray((frames - self.centre) / self.deviation, np.float32)
+
     def undo(self, gmm: Gmm) -> Gmm:
         return Gmm(gmm.weights, gmm.means * self.deviation + self.centre, gmm.variances * self.deviation**2)
 
@@ -75,16 +82,18 @@ class Scaling:
         return -float(np.log(self.deviation).sum())
 
     def expand(self, frames: Floats, dtype: type[np.floating] = np.float32) -> Floats:
-        """(T, 1 + 2D): each frame as [1, x, x^2]."""
+        """(T, 1 + 2D): each frame as [1, x, x^2]. It is stored by columns, which gives numpy long inner loops."""
         dim = len(self.centre)
-        rounded = self.centre.astype(dtype)
-        scaled = (frames - rounded) * (1 / self.deviation).astype(dtype)
-        scaled += ((rounded - self.centre) / self.deviation).astype(dtype)
-        expanded = np.empty((len(frames), 1 + 2 * dim), dtype)
-        expanded[:, 0] = 1
-        expanded[:, 1 : 1 + dim] = scaled
-        np.square(scaled, out=expanded[:, 1 + dim :])
-        return expanded
+        rounded = self.centre.astype(dtype)[:, None]
+        expanded = np.empty((1 + 2 * dim, len(frames)), dtype)
+        expanded[0] = 1
+        scaled = expanded[1 : 1 + dim]
+        scaled[:] = frames.T
+        scaled -= rounded
+        scaled += (rounded - self.centre[:, None]).astype(dtype)
+        scaled *= (1 / self.deviation[:, None]).astype(dtype)
+        np.square(scaled, out=expanded[1 + dim :])
+        return expanded.T
 
 
 def stack(gmms: Sequence[Gmm], priors: Floats | None = None) -> Gmm:
@@ -129,7 +138,7 @@ class Gaussians:
         self.dtype: type[np.floating] = np.float64 if exact or too_far else np.float32
         table = coefficients(scaled.weights, scaled.means, scaled.variances)
         table[:, 0] += self.scaling.log_jacobian
-        self.table = table.astype(self.dtype)
+        self.table: Floats = table.astype(self.dtype)
 
     def expanded(self, frames: Floats) -> Iterator[Floats]:
         size = max(BLOCK_FRAMES, min(4096, (1 << 17) // len(self.table)))

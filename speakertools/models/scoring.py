@@ -38,10 +38,9 @@ class GmmBank:
 
     def _blocks(self, frames: Floats) -> Iterator[Floats]:
         for expanded in self._gaussians.expanded(frames):
-            columns = np.ascontiguousarray(expanded.T)
             result = np.empty((self._count, len(expanded)), expanded.dtype)
             for models, size, rows in self._groups:
-                scores = (self._gaussians.table[rows] @ columns).reshape(size, len(models), -1)
+                scores = (self._gaussians.table[rows] @ expanded.T).reshape(size, len(models), -1)
                 peak = scores.max(axis=0)
                 result[models] = peak + np.log(exponentiate(scores, peak).sum(axis=0))
             yield result

@@ -9,13 +9,15 @@ from speakertools.report.figures import FIGURES
 from speakertools.report.tables import Display
 
 _STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430; background: #fff; max-width: 1200px; margin: 2em auto; padding: 0 1em }
+body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430; background: #fff }
+body { max-width: 1200px; margin: 2em auto; padding: 0 1em }
 h2 { margin-top: 2em; border-bottom: 1px solid #ccd3dc } h3 { margin: 1.8em 0 .2em }
 p { color: #556070; margin: .3em 0 } .scroll { overflow-x: auto }
 table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums }
 th, td { padding: .2em .7em; text-align: right; white-space: nowrap } th { border-bottom: 2px solid #ccd3dc }
 th:first-child, td:first-child { text-align: left } tbody tr:nth-child(even) { background: #f3f5f8 }
-.figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 480px), 1fr)); gap: 1em } img { width: 100% }
+.figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 480px), 1fr)); gap: 1em }
+img { width: 100% }
 """
 _PACKAGES = ("speakertools", "numpy", "soundfile", "soxr", "h5py", "kaldiio", "matplotlib")
 
@@ -38,7 +40,8 @@ def render_page(results: list[Display], images: Mapping[str, bytes], settings: l
     if images:
         yield "<h2>Figures</h2><div class=figures>"
         for name, image in images.items():
-            yield f'<img alt="{escape(FIGURES[name][1])}" src="data:image/png;base64,{base64.b64encode(image).decode()}">'
+            encoded = base64.b64encode(image).decode()
+            yield f'<img alt="{escape(FIGURES[name][1])}" src="data:image/png;base64,{encoded}">'
         yield "</div>"
     for heading, tables in (("Tables", results), ("How it was made", settings)):
         yield f"<h2>{heading}</h2>"

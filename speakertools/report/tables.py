@@ -30,7 +30,7 @@ CAPTIONS = {
 LEGEND = {
     "_low": "Brackets are 95% intervals over speakers.",
     "paper_": "paper: the paper's figure, from its own corpus.",
-    "cv_": "cv: settings chosen on each half of the speakers and applied to the other; the rest are chosen on the test.",
+    "cv_": "cv: settings chosen on each half of the speakers and applied to the other. Other choices use the test.",
     "reduction": "reduction: how many fewer errors than the baseline, in per cent.",
 }
 _TEXT_WIDTH = 130
@@ -40,7 +40,7 @@ def write_table(path: Path, rows: Sequence[Row], labels: Mapping[str, str]) -> N
     """An interval takes three columns: NAME, NAME_low and NAME_high."""
     flat = []
     for row in rows:
-        cells = {}
+        cells: dict[str, str] = {}
         for name, value in {**row, **labels}.items():
             if isinstance(value, Interval):
                 cells |= {

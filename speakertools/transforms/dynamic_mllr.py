@@ -25,7 +25,7 @@ class Adaptation:
 
 
 def regression_classes(gmm: Gmm, count: int) -> Floats:
-    """(classes, M) memberships. The heaviest class is halved along the main axis of its means, until there are enough."""
+    """(classes, M) memberships. The heaviest class is halved along its means' main axis until there are enough."""
     if count > gmm.size:
         raise InputError(f"{count} regression classes need as many Gaussians, not {gmm.size}; lower --mllr-classes")
     classes = [np.arange(gmm.size)]
@@ -46,8 +46,8 @@ class _ModelGroup:
         scaled = [scaling.apply(gmm) for gmm in gmms]
         shape = len(gmms), max(gmm.size for gmm in gmms)
         self._weights = np.zeros(shape)
-        self._means = np.zeros((*shape, gmms[0].dim))
-        self._variances = np.ones_like(self._means)
+        self._means: Floats = np.zeros((*shape, gmms[0].dim))
+        self._variances: Floats = np.ones_like(self._means)
         self._classes = np.zeros((options.classes, *shape))
         if options.shared:
             ends = np.cumsum([gmm.size for gmm in gmms])

@@ -24,7 +24,7 @@ class Eigenspace:
 
 def leading_signs(rows: Floats) -> Floats:
     """The sign of each row's largest entry. Solvers may return a direction or its opposite, so we fix that sign."""
-    return np.sign(rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)])
+    return np.asarray(np.sign(rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)]))
 
 
 def _likelihood_factors(gmm: Gmm) -> Floats:
@@ -35,7 +35,7 @@ def _likelihood_factors(gmm: Gmm) -> Floats:
         )
     weighted = np.sqrt(gmm.weights[:, None] / gmm.variances).T[:, :, None] * extend(gmm.means)
     # QR gives the Cholesky factor without squaring the condition number.
-    factors = np.linalg.qr(weighted, mode="r").mT
+    factors = np.linalg.qr(weighted).R.mT
     diagonal = np.abs(np.einsum("dii->di", factors))
     if (diagonal < 1e-10 * diagonal.max(axis=1, keepdims=True)).any():
         raise InputError("the model's means do not span the features; remove constant or repeated columns")

@@ -3,11 +3,11 @@
 # Options, corpora and trials of this recipe.
 
 complete_options() {
-  require_counts stage stop_stage seed passes
+  require_counts stage stop_stage seed passes mllr_prior
   require_positive nj window window_shift test_seconds emc_dim ubm_gauss hmm_gauss start_utterances
   require_lists enroll_seconds mfcc_gauss emc_gauss eigen_dims
-  require_booleans force skip_bad cmn drop_silence
-  require '[0-9]*' "a whole number" test_speakers mllr_seconds
+  require_booleans force skip_bad cmn drop_silence unit_variance
+  require '[0-9]*' "a whole number" test_speakers
   require '[0-9]+( [0-9]+){3}' "four whole numbers" synthetic_size
   require 'hmm|ubm|()' "hmm or ubm" acoustic_model
   require '((mfcc|eigen-dim|emc|joint|cost|fratio|variants|best) ?)+' "some of the names in --help" tables
@@ -32,7 +32,6 @@ complete_options() {
   acoustic_model=${acoustic_model:-hmm}
   corpora=$(absolute "${corpora:-$PWD/corpora}")
   if [ -n "$mfcc_config" ]; then mfcc_config=$(absolute "$mfcc_config"); else mfcc_config=conf/mfcc.conf; fi
-  if [[ $corpus == librispeech* ]]; then mllr_seconds=${mllr_seconds:-30}; else mllr_seconds=${mllr_seconds:-5}; fi
   if $skip_bad; then flags=scp,p; else flags=scp; fi
   if $drop_silence; then detector=--speech-detector=energy; else detector=--speech-detector=none; fi
 }

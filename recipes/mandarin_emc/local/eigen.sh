@@ -2,7 +2,7 @@
 # shellcheck disable=SC2154  # every job has dir and job
 # Jobs between the acoustic model and the EMCs.
 
-# estimate_transforms SPLIT MODEL KIND LEXICON FLAGS: one per recording session where those are known.
+# estimate_transforms SPLIT MODEL KIND LEXICON FLAGS PRIOR: one per recording session where those are known.
 estimate_transforms() {
   local part=$1/$job groups=utt2spk supervision=()
   [ ! -f "$part/utt2session" ] || groups=utt2session
@@ -12,13 +12,12 @@ estimate_transforms() {
   fi
   sid-align ${supervision[@]+"${supervision[@]}"} "$2" "$5:$part/feats.scp" "ark:$dir/$job.ali"
   sid-mllr --ali="ark:$dir/$job.ali" --vad="scp:$part/vad.scp" --spk2utt="$dir/$job.groups" \
-    --write-counts="$dir/$job.counts" "$2" "$5:$part/feats.scp" "ark,scp:$dir/$job.ark,$dir/$job.scp"
+    --prior-count="$6" "$2" "$5:$part/feats.scp" "ark,scp:$dir/$job.ark,$dir/$job.scp"
 }
 
-# estimate_eigenspace TRANSFORMS MODEL SECONDS METRIC
+# estimate_eigenspace TRANSFORMS MODEL METRIC
 estimate_eigenspace() {
-  cat "$1"/*.counts >"$dir/counts"
-  cat "$1"/*.scp | sid-eigen --model="$2" --metric="$4" --counts="$dir/counts" --min-frames=$(($3 * 100)) \
+  cat "$1"/*.scp | sid-eigen --model="$2" --metric="$3" \
     --write-coordinates="ark:$dir/coordinates.ark" --write-size="$dir/directions" scp:- "$dir/eigen.h5"
 }
 
@@ -27,9 +26,10 @@ decode() {
   sid-align "$2" "scp:$1/$job/feats.scp" "ark:$dir/$job.ark"
 }
 
-# measure_fratios RAW TRIALS ALIGNMENTS MODEL EIGENSPACE DIM: on the speech frames of the test set.
+# measure_fratios RAW TEST ALIGNMENTS MODEL EIGENSPACE DIM: on the speech frames of the test set.
 measure_fratios() {
-  local test=$2/whole/test removed
+  local test=$dir/test removed
+  sid-data copy "$2"/[0-9]*/ "$test"
   ratios() {
     sid-cut --vad="scp:$test/vad.scp" --spk2utt="$test/spk2utt" ark:- ark:- | sid-fratio ark:- "$dir/$1"
   }

@@ -2,10 +2,10 @@
 # shellcheck disable=SC2154  # run.sh sets the options; every job has dir and job
 # A system is a directory with the steps enroll, test, models and scores.
 
-# cut_system SYSTEM FUNCTION [ARGUMENT...]: each speaker's enrolment speech, and the test windows.
+# cut_system SYSTEM FEATURES FUNCTION [ARGUMENT...]: each speaker's enrolment speech, and the test windows.
 cut_system() {
-  step --over "$exp/trials/enroll" "$1/enroll" "$2" "--first=${enroll_seconds%% *}" "${@:3}"
-  step --over "$exp/trials/test" "$1/test" "$2" "--first=$test_seconds --window=$window --shift=$window_shift" "${@:3}"
+  step --over "$2/enroll" "$1/enroll" "$3" "--first=${enroll_seconds%% *}" "${@:4}"
+  step --over "$2/test" "$1/test" "$3" "--first=$test_seconds --window=$window --shift=$window_shift" "${@:4}"
 }
 
 # score_system SYSTEM SECONDS GAUSSIANS: one cell for each enrolment length and model size.
@@ -45,17 +45,20 @@ train_speakers() {
   for seconds in $2; do
     sid-cut --first="$seconds" "ark:$1/$job.ark" "ark:$dir/$job.speech"
     for gaussians in $3; do
-      sid-gmm-train --per-key --num-gauss="$gaussians" --seed="$4" "ark:$dir/$job.speech" "ark:$dir/$seconds-$gaussians.$job.ark"
+      sid-gmm-train --per-key --num-gauss="$gaussians" --seed="$4" "ark:$dir/$job.speech" \
+        "ark,scp:$dir/$seconds-$gaussians.$job.ark,$dir/$seconds-$gaussians.$job.scp"
     done
   done
   rm "$dir/$job.speech"
 }
 
-# score_windows TEST MODELS
+# score_windows TEST MODELS: all cells in one pass over the tests, with each model's cell put before its name.
 score_windows() {
   local cell
-  for cell in "$2"/*.1.ark; do
-    cell=$(basename "$cell" .1.ark)
-    join_jobs "$2/$cell" .ark | sid-score ark:- "ark:$1/$job.ark" "$dir/$cell.$job.scores"
-  done
+  for cell in "$2"/*.1.scp; do
+    cell=$(basename "$cell" .1.scp)
+    join_jobs "$2/$cell" .scp | sed "s/^/$cell:/"
+  done |
+    sid-score scp:- "ark:$1/$job.ark" - |
+    awk -F: -v dir="$dir" -v job="$job" '{ file = dir "/" $1 "." job ".scores"; sub(/^[^:]*:/, ""); print >file }'
 }

@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Installs a wheel into a new environment outside the checkout, and uses it there as a newcomer would.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+mkdir "$scratch/a folder"
+cd "$scratch/a folder"
+
+python3 -m venv env
+env/bin/python -m pip wheel --quiet --no-deps --wheel-dir . "git+file://$root"
+env/bin/python -m pip install --quiet ./*.whl
+for command in "$root"/bin/sid-*; do "env/bin/${command##*/}" --version >/dev/null; done
+
+env/bin/sid-recipe mandarin_emc work
+work/run.sh --synthetic-size "20 15 6 35" --tables joint --enroll-seconds "5 3" --hmm-gauss 300 --passes 1 --emc-dim 10
+grep -q synthetic work/exp/synthetic/results/report.html
+
+mkdir people
+for speaker in work/exp/synthetic/audio/data_aishell/wav/dev/*; do
+  mkdir "people/${speaker##*/}"
+  cp "$speaker"/*W000[123].wav "people/${speaker##*/}"
+done
+env/bin/sid-enroll people speakers.h5
+env/bin/sid-identify --closed-set speakers.h5 "$speaker"/*W0004.wav | cut -f2 | grep -qx "${speaker##*/}"
+echo "The wheel works."
