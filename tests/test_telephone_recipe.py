@@ -13,7 +13,8 @@ from speakertools.io.datadir import read_data_dir
 def test_simulated_handsets_give_all_three_tables(sh):
     sh("""
         sid-recipe spidre_mllr_lda .
-        ./run.sh --nj 1 --synthetic-size '12 10 4 70' --mllr-cells '5-0 5-1' --lda-gauss 4 --lda-contexts 2 --ubm-gauss 16
+        ./run.sh --nj 1 --synthetic-size '12 10 4 70' \\
+            --mllr-cells '5-0 5-1' --lda-gauss 4 --lda-contexts 2 --ubm-gauss 16
     """)
     mllr, lda, extensions = (tsv(f"exp/synthetic/results/{name}.tsv") for name in ("mllr", "lda", "extensions"))
     assert [(row["test_s"], row["period_s"], row["paper_accuracy"]) for row in mllr] == [
@@ -53,7 +54,8 @@ def test_two_channel_sphere_runs_through_the_spidre_path(sh, speech):
     write("my calls/manifest.csv", "\ufeff" + "\r\n".join(rows))
     sh("""
         sid-recipe spidre_mllr_lda work
-        work/run.sh --corpus spidre --manifest 'my calls/manifest.csv' --tables mllr --mllr-cells '2-0 2-2' --stop-stage 5
+        work/run.sh --corpus spidre --manifest 'my calls/manifest.csv' \\
+            --tables mllr --mllr-cells '2-0 2-2' --stop-stage 5
     """)
     assert (
         float(tsv("work/exp/spidre/results/mllr.tsv")[0]["accuracy"]) > 75

@@ -19,7 +19,7 @@ background_data=""        # your own data: a Kaldi data directory, or a folder o
 eval_data=""              # the same, of other speakers
 lexicon=""                # for --background-data with a text file
 skip_bad=false            # skip recordings that cannot be read or aligned, naming each in the logs
-tables="mfcc eigen-dim emc joint cost fratio variants"
+tables="mfcc eigen-dim emc joint cost fratio variants best"
 acoustic_model=""         # hmm or ubm; empty is hmm if there is a lexicon
 seed=0
 mfcc_config=""            # options of sid-feats; empty is conf/mfcc.conf
@@ -106,7 +106,7 @@ if [ "$parts" != eval ]; then
     step --over "$exp/scaled/$side" "$am/ali/$side" decode "$model"
   done
 
-  begin_stage 7 "EMC speaker models"
+  begin_stage 7 "EMC speaker models, and the default system"
   emc=("$exp/scaled" cut_emc "$am/ali" "$model")
   if wanted emc joint cost fratio variants best; then
     cut_system "$am/emc" "${emc[@]}" "$eigen" "$emc_dim" false
@@ -128,6 +128,12 @@ if [ "$parts" != eval ]; then
       score_system "$am/$variant" "$enroll_seconds" "$emc_gauss"
     done
   fi
+  if wanted best; then
+    step --over "$exp/trials/enroll" "$exp/best/enroll" cut_enrolment_audio "$enroll_seconds"
+    step --over "$exp/trials/test" "$exp/best/test" cut_test_audio --first="$test_seconds" --window="$window" --shift="$window_shift"
+    step "$exp/best/models" enroll_speakers "$exp/best/enroll" "$enroll_seconds"
+    step --over "$exp/best/test" "$exp/best/scores" identify_windows "$exp/best/models" "$enroll_seconds"
+  fi
 fi
 
 begin_stage 8 "tables"
@@ -138,6 +144,7 @@ label=--acoustic-model=$acoustic_model
 ! wanted emc || publish "$am/tables/emc" emc "$label" "$am/emc"
 ! wanted joint || publish "$am/tables/joint" joint "$label" "$exp/mfcc" "$am/emc" "$am/eigen/plain" "$exp/data/background"
 ! wanted variants || publish "$am/tables/variants" variants "$label" "$exp/mfcc" "$am"/{emc,weighted,metric,weighted+metric}
+! wanted best || publish "$am/tables/best" best "$label" "$exp/mfcc" "$am/emc" "$exp/best"
 ! wanted cost || publish "$am/tables/cost" cost "$label" "$exp/mfcc" "$am/emc" "$model" "$eigen"
 if wanted fratio; then
   step --here "$am/fratio" measure_fratios "$exp/raw/eval" "$exp/scaled/test" "$am/ali" "$model" "$eigen" "$emc_dim"

@@ -49,6 +49,7 @@ require_counts() { require '0|[1-9][0-9]*' "a whole number" "$@"; }
 require_positive() { require '[1-9][0-9]*' "a whole number above 0" "$@"; }
 require_lists() { require '[0-9]+( [0-9]+)*' "whole numbers with spaces between them" "$@"; }
 require_booleans() { require 'true|false' "true or false" "$@"; }
+require_name() { require '[A-Za-z0-9][A-Za-z0-9._-]*' "a name of letters, digits, dots and dashes" "$@"; }
 
 # A path that the user gave, who may have started run.sh from another directory.
 absolute() {

@@ -7,19 +7,22 @@ from operator import add
 from typing import Any
 
 import click
+import numpy as np
 
-from speakertools.arrays import Floats, Ints
+from speakertools.arrays import Array, Floats, Ints
 from speakertools.cli.command import Function, log, option, refuse_without
 from speakertools.errors import InputError, LeftOut, naming
+from speakertools.features.speech import no_speech, speech_mask
 from speakertools.io.readers import open_lookup, read_features
 from speakertools.io.table import Table
-from speakertools.io.text import read_lists
+from speakertools.io.text import read_groups, read_lists
 from speakertools.models.align import PhoneAligner, Utterance, aligner_for, batch_frames, check_indices
 from speakertools.models.hmm import AcousticModel, PhoneHmm, gaussians_of
 from speakertools.models.hmm_training import HmmStats, gather_stats
 from speakertools.models.lexicon import Lexicon
 from speakertools.parallel import batched
 from speakertools.store.lexicon import read_lexicon
+from speakertools.transforms.mllr import MllrStats, aligned_stats
 
 Supervise = Callable[[str, Floats], Utterance]
 
@@ -116,3 +119,25 @@ def aligned_features(
         else:
             utterances = features.map(lambda _, frames: Utterance(frames))
             yield aligned_by(aligner_for(model).gaussians, utterances, batch_frames(model), threads)
+
+
+@contextmanager
+def speaker_stats(
+    model: AcousticModel, feats_r: str, spk2utt: str | None, ali: str | None, vad: str | None, threads: int
+) -> Iterator[Table[MllrStats]]:
+    """The statistics of each speaker's speech frames, or without `spk2utt` of each utterance's."""
+    gmm = gaussians_of(model)
+    record = np.dtype([("frame", np.float32, gmm.dim), ("gaussian", np.int32)])
+
+    def as_records(key: str, aligned: tuple[Floats, Ints]) -> Array:
+        records = np.empty(len(aligned[0]), record)
+        records["frame"], records["gaussian"] = aligned
+        return records[speech_mask(decisions(key), len(records))] if decisions else records
+
+    def gather(_: str, parts: dict[str, Array]) -> MllrStats:
+        if not len(records := np.concatenate(list(parts.values()))):
+            raise no_speech()
+        return aligned_stats(gmm, records["frame"], records["gaussian"])
+
+    with aligned_features(model, feats_r, ali, threads) as aligned, open_lookup(vad, "vector") as decisions:
+        yield aligned.map(as_records).grouped(read_groups(spk2utt) if spk2utt else None).map(gather, threads)

@@ -1,15 +1,14 @@
 """sid-handset"""
 
 from pathlib import Path
-from urllib.parse import quote
 
 from speakertools.arrays import Floats, seeded
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
 from speakertools.corpora.handset import RATE, Handset
 from speakertools.errors import InputError
-from speakertools.io.audio import Channel, write_wav
-from speakertools.io.folders import wav_entry
+from speakertools.io.audio import Channel
+from speakertools.io.folders import write_numbered_wav
 from speakertools.io.recordings import Clip, read_clips
 from speakertools.io.table import Tally
 from speakertools.io.text import read_map, write_map
@@ -43,12 +42,9 @@ def main(
         return Handset.draw(handsets[key] if handsets else key, seed).transmit(samples, seeded(seed, "noise", key))
 
     table = read_clips(wav_r, segments, channel).map(transmit, num_threads)
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    entries = {}
-    for number, (key, samples) in enumerate(table, 1):
-        # The number keeps apart keys that differ only in case, or only after the 100th character.
-        path = Path(folder) / f"{quote(key, safe='')[:100].lstrip('.')}.{number}.wav"
-        write_wav(path, samples, RATE, "ULAW")
-        entries[key] = wav_entry(path)
+    entries = {
+        key: write_numbered_wav(Path(folder), key, number, samples, RATE, "ULAW")
+        for number, (key, samples) in enumerate(table, 1)
+    }
     write_map(Path(folder) / "wav.scp", entries)
     return table.tally

@@ -21,7 +21,8 @@ from speakertools.transforms.lda import LdaStats, estimate_lda
 
 def gathering_options(function: Function) -> Function:
     context = option("--context", 0, "Splice this many frames on each side, before --vad drops any.", high=100)
-    return context(options.vad(options.threads(function)))
+    vectors = option("--vectors", False, "The input is one vector per key, such as embeddings.")
+    return context(vectors(options.vad(options.threads(function))))
 
 
 def solving_options(function: Function) -> Function:
@@ -40,17 +41,20 @@ def _total(parts: Iterable[LdaStats | None]) -> LdaStats | None:
     return reduce(iadd, found, first) if (first := next(found, None)) else None
 
 
-def gather(feats_r: str, utt2class: str, context: int, vad: str | None, threads: int) -> tuple[LdaStats, Tally]:
+def gather(
+    feats_r: str, utt2class: str, context: int, vectors: bool, vad: str | None, threads: int
+) -> tuple[LdaStats, Tally]:
     classes = read_map(utt2class)
 
     def stats_of(key: str, frames: Floats) -> LdaStats | None:
+        frames = np.atleast_2d(frames)
         speech = speech_mask(decisions(key) if decisions else None, len(frames))
         return _total(
             LdaStats.of(classes[key], block) for block in spliced_blocks(frames, context, speech) if len(block)
         )
 
     with open_lookup(vad, "vector") as decisions:
-        table = read_features(feats_r).map(stats_of, threads)
+        table = read_features(feats_r, kind="vector" if vectors else "matrix").map(stats_of, threads)
         if not (stats := _total(part for _, part in table)):
             raise InputError(f"{vad}: it marks no frame as speech; check the audio")
     return stats, table.tally
@@ -71,6 +75,7 @@ def main(
     utt2class: str,
     lda_mat: str,
     context: int,
+    vectors: bool,
     vad: str | None,
     num_threads: int,
     dim: int,
@@ -79,7 +84,7 @@ def main(
     binary: bool,
 ) -> Tally:
     """Estimate LDA on spliced frames in one pass. The output has unit within-class covariance."""
-    stats, tally = gather(feats_r, utt2class, context, vad, num_threads)
+    stats, tally = gather(feats_r, utt2class, context, vectors, vad, num_threads)
     with naming(f"{feats_r} with {utt2class}"):
         solve(stats, lda_mat, dim, shrinkage, remove_offset, binary)
     return tally

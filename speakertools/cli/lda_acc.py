@@ -9,8 +9,10 @@ from speakertools.store.stats import write_lda_stats
 @command("sid-lda-acc", "sid-lda-acc --context=2 scp:feats.scp utt2spk lda_stats.1.h5")
 @gathering_options
 @arguments("<feats-R>", "<utt2class>", "<stats.h5>")
-def main(feats_r: str, utt2class: str, stats_h5: str, context: int, vad: str | None, num_threads: int) -> Tally:
+def main(
+    feats_r: str, utt2class: str, stats_h5: str, context: int, vectors: bool, vad: str | None, num_threads: int
+) -> Tally:
     """Gather one job's statistics for LDA. sid-lda-sum finishes the work."""
-    stats, tally = gather(feats_r, utt2class, context, vad, num_threads)
+    stats, tally = gather(feats_r, utt2class, context, vectors, vad, num_threads)
     write_lda_stats(stats_h5, stats)
     return tally

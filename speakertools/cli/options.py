@@ -36,6 +36,8 @@ channel = option(
     Parsed("channel", _parse_channel),
 )
 ali = option("--ali", None, "Alignments from sid-align. Without them, the features are decoded here.", metavar="R")
+background = option("--background", None, "A model from sid-background.  [default: the package's]", metavar="FILE")
+skip_bad = option("--skip-bad", False, "Skip recordings that cannot be used, and name each.")
 
 
 def frames_in(seconds: float, frame_shift_ms: float) -> int:

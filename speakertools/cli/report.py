@@ -102,6 +102,11 @@ def joint_table(mfcc: str, emc: str, eigen: str, background: str) -> Tables:
     )
 
 
+@maker("best", f"{_BOTH} exp/synthetic/best", "<mfcc>", "<emc>", "<default>")
+def best_table(mfcc: str, emc: str, default: str) -> Tables:
+    return {"best": emc_tables.best_table(*_systems(mfcc, emc, default))}
+
+
 @maker("variants", f"{_BOTH} {_EMC}/weighted", "<mfcc>", "<emc>...")
 def variant_table(mfcc: str, emc: tuple[str, ...]) -> Tables:
     return {"variants": emc_tables.variant_table(System(Path(mfcc)), _systems(*emc))}

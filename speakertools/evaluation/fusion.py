@@ -23,15 +23,17 @@ def pool(values: Floats, groups: Ints, method: str) -> Floats:
     return best
 
 
-def train_fusion(scores: Floats, is_target: Mask, p_target: float = 0.5) -> Floats:
+def train_fusion(scores: Floats, is_target: Mask, p_target: float = 0.5, importance: Floats | None = None) -> Floats:
     """Weights and a final offset that turn (trials, systems) scores into log-likelihood ratios.
 
     Logistic regression by Newton's method, with targets and non-targets weighted to the prior `p_target`.
+    `importance` weights the trials within each kind.
     """
     require_both_kinds(is_target)
     centre, deviation = scores.mean(axis=0), np.where(scores.std(axis=0) > 0, scores.std(axis=0), 1)
     inputs = np.column_stack([(scores - centre) / deviation, np.ones(len(scores))])
-    shares = np.where(is_target, p_target / is_target.sum(), (1 - p_target) / (~is_target).sum())
+    counts = np.ones(len(scores)) if importance is None else importance
+    shares = counts * np.where(is_target, p_target / counts[is_target].sum(), (1 - p_target) / counts[~is_target].sum())
     signs, prior = np.where(is_target, 1, -1), np.log(p_target / (1 - p_target))
 
     def loss(weights: Floats) -> float:

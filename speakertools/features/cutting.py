@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from speakertools.arrays import Floats, Mask
+from speakertools.arrays import Array, Floats, Mask
 from speakertools.errors import InputError
 
 
@@ -34,11 +34,7 @@ def remove_mean(frames: Floats, measured: Mask | None = None) -> Floats:
     return np.asarray(frames - chosen.mean(axis=0, dtype=np.float64).astype(np.float32))
 
 
-def window_starts(count: int, length: int, shift: int) -> range:
+def windows(key: str, frames: Array, length: int, shift: int) -> Iterator[tuple[str, Array]]:
     """Whole windows only, so that every decision has the same amount of speech."""
-    return range(0, count - length + 1, shift)
-
-
-def windows(key: str, frames: Floats, length: int, shift: int) -> Iterator[tuple[str, Floats]]:
-    for start in window_starts(len(frames), length, shift):
+    for start in range(0, len(frames) - length + 1, shift):
         yield f"{key}-{start:07}", frames[start : start + length]

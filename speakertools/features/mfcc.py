@@ -1,6 +1,6 @@
 """Mel-frequency cepstra that match Kaldi's compute-mfcc-feats."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -70,6 +70,7 @@ class MfccOptions:
         return self.high_freq if self.high_freq > 0 else self.sample_frequency / 2 + self.high_freq
 
 
+@lru_cache(maxsize=64)
 def window(options: MfccOptions, length: int) -> Floats:
     angle = 2 * np.pi * np.arange(length) / (length - 1)
     hann = 0.5 - 0.5 * np.cos(angle)
@@ -100,15 +101,20 @@ def _warp(options: MfccOptions, mels: Floats) -> Floats:
     )
 
 
+def triangles(bins: Floats, edges: Floats) -> Floats:
+    """(bins, filters): each filter rises from one edge to the next, and falls to the one after."""
+    left, centre, right = edges[:-2], edges[1:-1], edges[2:]
+    rising, falling = (bins[:, None] - left) / (centre - left), (right - bins[:, None]) / (right - centre)
+    return np.asarray(np.maximum(0, np.minimum(rising, falling)))
+
+
 def mel_filters(options: MfccOptions) -> Floats:
     """(FFT bins, filters): triangles that are linear in mel."""
     low, high = _mel(np.array([options.low_freq, options.top_freq]))
     edges = np.linspace(low, high, options.num_mel_bins + 2)
     if options.vtln_warp != 1:
         edges = _warp(options, edges)
-    bins = _mel(np.fft.rfftfreq(options.fft_size, 1 / options.sample_frequency))[:, None]
-    left, centre, right = edges[:-2], edges[1:-1], edges[2:]
-    filters: Floats = np.maximum(0, np.minimum((bins - left) / (centre - left), (right - bins) / (right - centre)))
+    filters = triangles(_mel(np.fft.rfftfreq(options.fft_size, 1 / options.sample_frequency)), edges)
     filters[-1] = 0  # Kaldi leaves out the last bin
     if not filters.any(axis=0).all():
         raise InputError(f"{options.num_mel_bins} filters leave some without an FFT bin; lower --num-mel-bins")
@@ -123,18 +129,18 @@ def dct_matrix(num_filters: int, num_ceps: int) -> Floats:
 
 
 @lru_cache(maxsize=64)
-def _tables(options: MfccOptions) -> tuple[Floats, Floats, Floats]:
+def _tables(options: MfccOptions) -> tuple[Floats, Floats]:
     cepstra = dct_matrix(options.num_mel_bins, options.num_ceps)
     if lifter := options.cepstral_lifter:
         cepstra = cepstra * (1 + lifter / 2 * np.sin(np.pi * np.arange(options.num_ceps) / lifter))
-    # Each row twice, for the squared real and imaginary parts. The factor undoes the FFT's scaling.
-    filters = np.repeat(mel_filters(options), 2, axis=0) * options.fft_size**2
-    return window(options, options.length).astype(np.float32), filters.astype(np.float32), cepstra.astype(np.float32)
+    return mel_filters(options).astype(np.float32), cepstra.astype(np.float32)
 
 
-def compute_mfcc(blocks: Iterable[Floats], options: MfccOptions, key: str = "") -> tuple[Floats, Floats]:
-    """Cepstra (frames, num_ceps) and log energies (frames) of samples on the 16-bit scale. `key` seeds the dither."""
-    taper, filters, to_cepstra = _tables(options)
+def log_filter_blocks(
+    blocks: Iterable[Floats], options: MfccOptions, filters: Floats, key: str = ""
+) -> Iterator[tuple[Floats, Floats]]:
+    """For each block of frames: the log outputs of `filters` on the power spectrum, and the log energies."""
+    taper = window(options, options.length).astype(np.float32)
     length = options.length
     if not options.snip_edges:
         blocks = mirror_edges(blocks, length, options.shift)
@@ -144,7 +150,6 @@ def compute_mfcc(blocks: Iterable[Floats], options: MfccOptions, key: str = "") 
     padded = np.zeros((BLOCK_FRAMES, options.fft_size), np.float32)
     spectrum: Array = np.empty((BLOCK_FRAMES, options.fft_size // 2 + 1), np.complex64)
     ones = np.ones(length, np.float32)
-    cepstra, energies = [], []
     for view in frame_blocks(blocks, length, options.shift):
         count = len(view)
         frames = centred[:count]
@@ -160,13 +165,20 @@ def compute_mfcc(blocks: Iterable[Floats], options: MfccOptions, key: str = "") 
         result[::length] = flat[::length] - options.preemphasis_coefficient * flat[::length]
         windowed = np.multiply(emphasised[:count], taper, out=padded[:count, :length])
         measured = frames if options.raw_energy else windowed
-        energies.append(np.vecdot(measured, measured))
         # With its default scaling numpy transforms in float64, which is six times slower.
         parts = np.fft.rfft(padded[:count], norm="forward", out=spectrum[:count]).view(np.float32)
-        cepstra.append(np.log(np.maximum(np.square(parts, out=parts) @ filters, EPSILON)) @ to_cepstra)
-    if not cepstra:
+        np.square(parts, out=parts)
+        outputs = (parts[:, ::2] + parts[:, 1::2]) @ filters * options.fft_size**2
+        yield np.log(np.maximum(outputs, EPSILON)), np.log(np.maximum(np.vecdot(measured, measured), EPSILON))
+
+
+def compute_mfcc(blocks: Iterable[Floats], options: MfccOptions, key: str = "") -> tuple[Floats, Floats]:
+    """Cepstra (frames, num_ceps) and log energies (frames) of samples on the 16-bit scale. `key` seeds the dither."""
+    filters, to_cepstra = _tables(options)
+    parts = [(outputs @ to_cepstra, energy) for outputs, energy in log_filter_blocks(blocks, options, filters, key)]
+    if not parts:
         raise too_short(options)
-    features, log_energy = np.concatenate(cepstra), np.log(np.maximum(np.concatenate(energies), EPSILON))
+    features, log_energy = map(np.concatenate, zip(*parts, strict=True))
     if options.use_energy:
         features[:, 0] = np.maximum(log_energy, np.log(max(options.energy_floor, EPSILON)))
     if options.htk_compat:

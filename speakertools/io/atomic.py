@@ -66,7 +66,7 @@ def note_input(file: Path | str | int) -> None:
 
 
 @contextmanager
-def atomic_path(path: Path | str) -> Iterator[Path]:
+def atomic_path(path: Path | str, new_mode: int = 0o666) -> Iterator[Path]:
     """A temporary file to write, which becomes `path` when the transaction commits."""
     final = Path(os.path.realpath(path))
     temporary = final.with_name(f".{final.name[:40]}.{os.urandom(6).hex()}.tmp")
@@ -76,7 +76,7 @@ def atomic_path(path: Path | str) -> Iterator[Path]:
         if final.exists() and not final.is_file():
             raise StreamError(f"cannot write {path}: it is not a regular file; give a file name")
         try:
-            temporary.touch(exist_ok=False)
+            temporary.touch(new_mode, exist_ok=False)
             files.staged[final] = temporary
             with suppress(FileNotFoundError):
                 status = final.stat()
@@ -90,3 +90,20 @@ def atomic_path(path: Path | str) -> Iterator[Path]:
             raise StreamError(
                 f"cannot write {path}: {error.strerror or error}; check its folder and the disk"
             ) from None
+
+
+@contextmanager
+def updating(path: Path | str) -> Iterator[None]:
+    """Read a file and write it again, one process at a time. Writes in the block take effect at once."""
+    import fcntl
+
+    final = Path(os.path.realpath(path))
+    token = _current.set(None)
+    try:
+        with final.with_name(f".{final.name}.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # released by the system if we are killed
+            yield
+    except OSError as error:
+        raise StreamError(f"cannot update {path}: {error.strerror}; check its folder") from None
+    finally:
+        _current.reset(token)

@@ -43,6 +43,12 @@ def _copy(stream: IO[bytes]) -> IO[bytes]:
     return copy
 
 
+def _descriptor(file: IO[bytes]) -> int:
+    """One that libsndfile may close. It then reads without calling Python, and guesses nothing from the name."""
+    os.lseek(file.fileno(), 0, os.SEEK_SET)
+    return os.dup(file.fileno())
+
+
 def read_archived_wav(stream: IO[bytes]) -> IO[bytes]:
     """One entry of an archive of WAV files, as Kaldi's wav-copy writes it."""
     head = read_exactly(stream, 8)
@@ -100,8 +106,7 @@ class AudioFile:
         mp3_is_exact = containers.mp3_declares_length(file)
         file.seek(0)
         try:
-            # By name is faster: libsndfile then reads without calling back into Python.
-            sound = soundfile.SoundFile(os.fsencode(file.name) if isinstance(file, io.BufferedReader) else file)
+            sound = soundfile.SoundFile(_descriptor(file) if isinstance(file, io.BufferedReader) else file)
         except soundfile.LibsndfileError as error:
             raise InputError(
                 f"not readable as audio ({error.error_string}); {containers.conversion_advice(head)}"
@@ -121,9 +126,11 @@ class AudioFile:
         return int(self._sound.frames) if self._length_is_exact else sum(map(len, self._raw_blocks(0, None)))
 
     def _raw_blocks(self, start: int, stop: int | None) -> Iterator[Floats]:
-        """(samples, channels), at full scale 1."""
+        """(samples, channels)."""
         import soundfile
 
+        coding = self._sound.subtype
+        dtype = "int16" if coding == "PCM_16" else "float32"  # the first is read without conversion, which is faster
         if stop is None and self._length_is_exact:
             stop = self._sound.frames
         while stop is None or start < stop:
@@ -131,7 +138,7 @@ class AudioFile:
                 with self._lock:
                     if self._position != start:
                         self._sound.seek(start)
-                    block = self._sound.read(_BLOCK if stop is None else min(_BLOCK, stop - start), "float32", True)
+                    block = self._sound.read(_BLOCK if stop is None else min(_BLOCK, stop - start), dtype, True)
                     self._position = start + len(block)
             except soundfile.LibsndfileError as error:
                 raise InputError(f"{self.name}: {containers.truncated(f'or damaged: {error.error_string}')}") from None
@@ -139,10 +146,10 @@ class AudioFile:
                 if stop is not None:
                     raise InputError(f"{self.name}: {containers.truncated(f'{start} of {stop} samples')}")
                 return
-            if self._sound.subtype in ("FLOAT", "DOUBLE") and not np.abs(block).max() < 1e6:
+            if coding in ("FLOAT", "DOUBLE") and not np.abs(block).max() < 1e6:
                 raise InputError(f"{self.name}: it holds NaN, infinite or huge samples; export it again")
             start += len(block)
-            yield block
+            yield block.astype(np.float32) if dtype == "int16" else block * np.float32(FULL_SCALE)
 
     @cached_property
     def voice_channel(self) -> int | None:
@@ -158,7 +165,7 @@ class AudioFile:
             products += block.T @ block
         if not products.any():
             return 0
-        levels = 10 * np.log10(np.concatenate(parts) + 1e-12)  # (tenths of a second, channels), in dB
+        levels = 10 * np.log10(np.concatenate(parts) + 1e-3)  # (tenths of a second, channels), in dB
         peaks = levels.max(axis=0)
         live = np.flatnonzero(peaks > peaks.max() - 40)
         loud = levels[levels.max(axis=1) > peaks.max() - 20][:, live]
@@ -176,10 +183,8 @@ class AudioFile:
             raise InputError(f"{self.name}: its {self.channels} channels differ and may be different people; {remedy}")
         if chosen != "mix" and chosen >= self.channels:
             raise InputError(f"{self.name}: it has {self.channels} channel(s), so no channel {chosen}; count from 0")
-        mono = (
-            (block.mean(axis=1) if chosen == "mix" else block[:, chosen]) * np.float32(FULL_SCALE)
-            for block in self._raw_blocks(start, stop)
-        )
+        raw = self._raw_blocks(start, stop)
+        mono = (block.mean(axis=1) if chosen == "mix" else np.ascontiguousarray(block[:, chosen]) for block in raw)
         if rate == self.rate:
             yield from mono
             return

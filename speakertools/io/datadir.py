@@ -10,10 +10,12 @@ from typing import TypeVar
 
 from speakertools.errors import InputError, some
 from speakertools.io.atomic import transaction
+from speakertools.io.audio import Channel
 from speakertools.io.folders import as_key, speaker_files, wav_entry
-from speakertools.io.recordings import Segment, read_segments
+from speakertools.io.recordings import Clip, Segment, clips_of, read_segments
 from speakertools.io.streams import is_command, split_offset
-from speakertools.io.text import Report, check_key, fail, invert, read_entries, read_lists, read_map, write_map
+from speakertools.io.table import Table, Tally
+from speakertools.io.text import Map, Report, check_key, fail, invert, read_entries, read_lists, read_map, write_map
 
 Value = TypeVar("Value")
 SEXES = {"m": "m", "male": "m", "f": "f", "female": "f"}
@@ -61,6 +63,11 @@ class DataDir:
         tables = {name: rename(table) for name, table in self.tables.items()}
         wav = self.wav if self.segments else rename(self.wav)
         return DataDir(wav, rename(self.utt2spk), rename(self.segments), self.spk2gender, tables)
+
+
+def clips_in(data: DataDir, tally: Tally, channel: Channel = "auto") -> Table[Clip]:
+    segments = Map("segments", data.segments.items()) if data.segments else None
+    return clips_of(Map("wav.scp", data.wav.items()), segments, tally, channel)
 
 
 def combine(parts: list[DataDir]) -> DataDir:

@@ -7,9 +7,11 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
+from speakertools.arrays import Floats
 from speakertools.errors import InputError, some
-from speakertools.io.audio import EXTENSIONS, FOREIGN_EXTENSIONS
+from speakertools.io.audio import EXTENSIONS, FOREIGN_EXTENSIONS, write_wav
 from speakertools.io.streams import is_command, split_offset
 
 
@@ -76,3 +78,11 @@ def wav_entry(path: Path) -> str:
     if is_command(name) or name != name.strip() or name.endswith("]") or split_offset(name)[1] is not None:
         return f"cat {shlex.quote(name)} |"
     return name
+
+
+def write_numbered_wav(folder: Path, key: str, number: int, samples: Floats, rate: int, coding: str = "PCM_16") -> str:
+    """Write a key's audio, and return its wav.scp entry. The number keeps apart keys that a file system would not."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{quote(key, safe='')[:100].lstrip('.')}.{number}.wav"
+    write_wav(path, samples, rate, coding)
+    return wav_entry(path)

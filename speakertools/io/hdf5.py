@@ -1,6 +1,7 @@
 """HDF5 files: versioned, checksummed, written whole, and read without following links."""
 
 import io
+import math
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -20,8 +21,8 @@ MAX_DATASET_BYTES = 1 << 32
 Contents = Mapping[str, Array | list[str] | str | float]
 
 
-def write_hdf5(path: Path | str, kind: str, contents: Contents) -> None:
-    """Write named arrays, numbers and strings. `/` in a name makes a group."""
+def write_hdf5(path: Path | str, kind: str, contents: Contents, private: bool = False) -> None:
+    """Write named arrays, numbers and strings; `/` makes a group. Only its owner can read a new `private` file."""
     import h5py
 
     # Built in memory, because HDF5 does not recover from a failed write to a full disk.
@@ -35,7 +36,7 @@ def write_hdf5(path: Path | str, kind: str, contents: Contents) -> None:
             if data.nbytes > MAX_DATASET_BYTES:
                 raise InputError(f"{path}: '{name}' would pass the limit of {MAX_DATASET_BYTES} bytes; store less")
             file.create_dataset(name, data=data, fletcher32=data.size > 0, chunks=_chunks(data), track_times=False)
-    with atomic_path(path) as temporary, temporary.open("wb") as raw:
+    with atomic_path(path, 0o600 if private else 0o666) as temporary, temporary.open("wb") as raw:
         raw.write(image.getbuffer())
         raw.flush()
         os.fsync(raw.fileno())
@@ -48,8 +49,8 @@ def _encode(value: Array | list[str] | str | float) -> Array:
 
 
 def _chunks(data: Array) -> tuple[int, ...] | None:
-    """Whole rows, about 1 MB at a time."""
-    return (min(len(data), max(1, (1 << 20) // data[:1].nbytes)), *data.shape[1:]) if data.size else None
+    """Whole rows, up to 1 MB at a time. Chunks are of even size, because the last is padded."""
+    return (math.ceil(len(data) / math.ceil(data.nbytes / 2**20)), *data.shape[1:]) if data.size else None
 
 
 class Hdf5Reader:
@@ -99,7 +100,13 @@ class Hdf5Reader:
     def floats(self, name: str, *shape: int | None) -> Array:
         """A finite array of the given shape, where `None` allows any size."""
         array = self._read(name, shape, "f")
-        if not np.isfinite(array).all():
+        # numpy is slow on float16, so there we look at the exponent bits.
+        finite = (
+            (array.view(np.uint16) & 0x7FFF).max(initial=0) < 0x7C00
+            if array.dtype == np.float16
+            else np.isfinite(array).all()
+        )
+        if not finite:
             raise InputError(f"'{name}' holds NaN or infinity; write the file again")
         return array
 

@@ -1,7 +1,7 @@
 """Tables of audio: wav.scp or an archive of WAV files, cut by an optional segments file."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -62,8 +62,11 @@ class Clip:
     def blocks(self, rate: int) -> Iterator[Floats]:
         return self.audio.blocks(self.channel, rate, self.start, self.stop)
 
-    def samples(self, rate: int) -> Floats:
-        return np.concatenate([np.zeros(0, np.float32), *self.blocks(rate)])
+    def samples(self, rate: int, max_seconds: float | None = None) -> Floats:
+        clip = self
+        if max_seconds is not None and max_seconds < self.seconds:
+            clip = replace(self, stop=self.start + round(max_seconds * self.audio.rate))
+        return np.concatenate([np.zeros(0, np.float32), *clip.blocks(rate)])
 
 
 def cut_clip(audio: AudioFile, segment: Segment, channel: Channel = "auto") -> Clip:

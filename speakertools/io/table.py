@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from speakertools.arrays import Array
@@ -21,7 +22,7 @@ Result = TypeVar("Result")
 class Tally:
     """What became of a table's items."""
 
-    name: str
+    name: str  # empty where the keys are files
     permissive: bool = False
     done: int = 0
     failed: int = 0
@@ -31,9 +32,20 @@ class Tally:
         if isinstance(error, StreamError):
             raise error
         if not self.permissive and not isinstance(error, LeftOut):
-            raise StreamError(f"{self.name}: key {key}: {error}") from None
-        log.warning("%s: skipped %s: %s", self.name, key, error)
+            raise StreamError(f"{self.name}: key {key}: {error}" if self.name else _about(key, error)) from None
+        log.warning("%s", f"{self.name}: skipped {key}: {error}" if self.name else f"skipped {_about(key, error)}")
         self.failed += 1
+
+    def require_some(self) -> None:
+        if not self.done:
+            empty = "the table is empty, or holds none of the keys asked for"
+            cause = f"all {self.failed} items were skipped" if self.failed else empty
+            raise StreamError(f"{self.name or 'the input'}: {cause}; check the step that made it")
+
+
+def _about(file: str, error: InputError) -> str:
+    """Where the keys are files, there is no table to name, and the error may have named the file already."""
+    return str(error) if Path(file).name in str(error) else f"{file}: {error}"
 
 
 def progress(items: Iterable[Value], total: int | None = None, unit: str = "item") -> Iterable[Value]:
@@ -53,16 +65,17 @@ class Table(Generic[Value]):
         self.size = size
 
     def __iter__(self) -> Iterator[tuple[str, Value]]:
+        yield from self.maybe_empty()
+        self.tally.require_some()
+
+    def maybe_empty(self) -> Iterator[tuple[str, Value]]:
         for item in progress(self._items, self.size):
             yield item
             self.tally.done += 1
-        if not self.tally.done:
-            cause = (
-                f"all {self.tally.failed} items were skipped"
-                if self.tally.failed
-                else "the table is empty, or holds none of the keys asked for"
-            )
-            raise StreamError(f"{self.tally.name}: {cause}; check the step that made it")
+
+    def quietly(self) -> Iterator[tuple[str, Value]]:
+        """The items without progress or counts, for a small table within a larger job."""
+        return iter(self._items)
 
     def map(self, function: Callable[[str, Value], Result], threads: int = 1) -> "Table[Result]":
         """Apply `function(key, value)`. An error of its gets the table's name and the key."""

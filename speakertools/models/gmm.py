@@ -116,7 +116,7 @@ def coefficients(weights: Floats, means: Floats, variances: Floats) -> Floats:
 def exponentiate(scores: Floats, peak: Floats) -> Floats:
     """exp(scores - peak), in place."""
     scores -= peak
-    np.exp(np.clip(scores, LOG_FLOOR, 0, out=scores), out=scores)
+    np.exp(scores.clip(LOG_FLOOR, 0, out=scores), out=scores)
     return scores
 
 
@@ -144,6 +144,12 @@ class Gaussians:
         size = max(BLOCK_FRAMES, min(4096, (1 << 17) // len(self.table)))
         for at in range(0, len(frames), size):
             yield self.scaling.expand(frames[at : at + size], self.dtype)
+
+    def posteriors(self, frames: Floats) -> Floats:
+        """(M, T)."""
+        scores: Floats = self.table @ self.scaling.expand(frames, self.dtype).T
+        normalise(scores)
+        return scores
 
     def best(self, frames: Floats) -> Ints:
         """The index of each frame's likeliest Gaussian."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from speakertools.arrays import Mask
+from speakertools.errors import InputError
 from speakertools.evaluation.fusion import joint_scores
 from speakertools.evaluation.identification import best_setting, cross_validate
 from speakertools.report import paper
@@ -134,4 +135,19 @@ def variant_table(mfcc: System, variants: list[System]) -> list[Row]:
             row = joint_row(seconds, mfcc, variant)
             name = variant.path.name if index else "equation 3"
             rows.append({"enroll_s": seconds, "variant": name, **{column: row[column] for column in columns}})
+    return rows
+
+
+def best_table(mfcc: System, emc: System, default: System) -> list[Row]:
+    """The paper's systems have their best settings on these trials. The default system has no settings to choose."""
+    rows: list[Row] = []
+    for seconds in mfcc.cells:
+        chosen, (best,) = choose_joint(mfcc.cells[seconds], emc.cells[seconds]), default.cells[seconds].values()
+        trials = chosen.joint.trials
+        if not np.array_equal(best.trials.truth, trials.truth):
+            raise InputError(f"{default.path} has other trials than {mfcc.path}; use a frame shift of 10 ms")
+        cells = {"mfcc": chosen.mfcc, "emc": chosen.emc, "joint": chosen.joint, "best": best}
+        errors = {f"{name}_error": trials.rate(cell.wrong) for name, cell in cells.items()}
+        reduction = trials.reduction(chosen.joint.wrong, best.wrong)
+        rows.append({"enroll_s": seconds, **errors, "reduction_from_joint": reduction, "trials": len(trials.truth)})
     return rows

@@ -11,7 +11,7 @@ complete_options() {
   require '[0-9]+( [0-9]+){3}' "four whole numbers" synthetic_size
   require 'hmm|ubm|()' "hmm or ubm" acoustic_model
   require '((mfcc|eigen-dim|emc|joint|cost|fratio|variants|best) ?)+' "some of the names in --help" tables
-  require '[A-Za-z0-9][A-Za-z0-9._-]*' "a name of letters, digits, dots and dashes" corpus
+  require_name corpus
   enroll_seconds=$(tr ' ' '\n' <<<"$enroll_seconds" | sort -rnu | paste -sd' ' -)
 
   if [ -n "$background_data$eval_data" ]; then
@@ -25,7 +25,10 @@ complete_options() {
     require 'synthetic|aishell|librispeech|librispeech-dev|speechocean762' "a corpus in --help" corpus
     [ -z "$lexicon" ] || die "--lexicon has no effect without --background-data"
     case $corpus in
-      synthetic | librispeech-dev) ;;
+      synthetic) ;;
+      librispeech-dev) # the package's background model has heard these speakers
+        [ "$tables" != best ] || die "the default system was trained on librispeech-dev; use --corpus librispeech"
+        tables=${tables//best/} ;;
       *) test_speakers=${test_speakers:-60} ;;
     esac
   fi

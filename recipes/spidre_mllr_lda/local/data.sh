@@ -13,7 +13,7 @@ complete_options() {
   require '([0-9,-]+:[0-9]+ ?)+' "like '1-12:16 0,13:2'" streams
   require '([0-9]+-[0-9]+ ?)+' "like '5-0 5-1'" mllr_cells
   require '((mllr|lda|extensions) ?)+' "some of mllr, lda and extensions" tables
-  require '[A-Za-z0-9][A-Za-z0-9._-]*' "a name of letters, digits, dots and dashes" corpus
+  require_name corpus
   corpora=$(absolute "${corpora:-$PWD/corpora}")
   if [ -n "$manifest" ]; then
     [ "$corpus" != synthetic ] || corpus=spidre

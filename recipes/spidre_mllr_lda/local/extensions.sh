@@ -47,6 +47,24 @@ ubm_extensions() {
   train_passes "$exp/wide/background" "$exp/ubm" 2 0 gather_ubm_stats
   step --over "$exp/wide/train" "$exp/models/map" train_models utt2spk : --ubm="$ubm" --relevance="$relevance"
   row map score_cell wide map "$test_seconds" --ubm="$ubm"
+  step "$exp/cohort" score_cohort "$exp/wide/background" "$exp/models/map" "$ubm" "$seed"
+  row map+z-norm normalised_cell "$cells/extensions/map" "$exp/cohort/scores"
+}
+
+# score_cohort SPLIT MODELS UBM SEED: every speaker's model on background utterances.
+score_cohort() {
+  pick_subset "$1" --utterances=400 --seed="$4"
+  speech_of "$dir/subset" | sid-score --ubm="$3" "ark:cat $2/stream1.*.ark |" ark:- "$dir/scores"
+}
+
+# normalised_cell CELL SCORES COHORT
+normalised_cell() {
+  step --over "$2" "$cells/$1" normalise_scores "$3"
+}
+
+normalise_scores() {
+  sid-norm --model-cohort="$2" "$1/$job.scores" "$dir/$job.scores"
+  cp "$1/$job.windows" "$dir/"
 }
 
 # append_fourier_features SPLIT SEED

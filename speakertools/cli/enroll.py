@@ -1,0 +1,29 @@
+"""sid-enroll"""
+
+from speakertools.cli import options
+from speakertools.cli.command import arguments, command
+from speakertools.identify import enroll
+from speakertools.io.audio import Channel
+
+
+@command("sid-enroll", "sid-enroll people speakers.h5")
+@options.background
+@options.channel
+@options.skip_bad
+@options.threads
+@arguments("<folder-of-speakers|data-dir>", "<speakers.h5>")
+def main(
+    folder_of_speakers_data_dir: str,
+    speakers_h5: str,
+    background: str | None,
+    channel: Channel,
+    skip_bad: bool,
+    num_threads: int,
+) -> None:
+    """Add speakers to a database, which is made if it is not there.
+
+    The folder has one subfolder per speaker, with that speaker's name and recordings.
+    Run it again to add speakers or recordings; audio that is already enrolled is not counted twice.
+    """
+    source = folder_of_speakers_data_dir
+    enroll(source, speakers_h5, background=background, channel=channel, skip_bad=skip_bad, threads=num_threads)

@@ -1,0 +1,34 @@
+"""From log-likelihood ratios to names and probabilities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from speakertools.arrays import Floats
+from speakertools.errors import InputError
+
+UNKNOWN = "unknown"
+NO_SPEECH = "no-speech"
+UNKNOWN_PRIOR = 0.5
+
+
+@dataclass(frozen=True)
+class Answer:
+    speaker: str  # a name, UNKNOWN or NO_SPEECH
+    probability: float  # that this answer is right; 0 with NO_SPEECH, where none is estimated
+
+
+def rank(names: Sequence[str], log_ratios: Floats | None, unknown_prior: float, top: int) -> list[Answer]:
+    """The likeliest answers. Enrolled speakers share their prior, so the more there are, the better a match must be."""
+    if not 0 <= unknown_prior < 1:
+        raise InputError(f"a prior of {unknown_prior} is not possible; give one from 0 to below 1")
+    if log_ratios is None or not np.isfinite(log_ratios).any():
+        return [Answer(NO_SPEECH, 0.0)]
+    evidence = log_ratios + np.log((1 - unknown_prior) / len(names))
+    if unknown_prior:
+        evidence, names = np.append(evidence, np.log(unknown_prior)), [*names, UNKNOWN]
+    odds = np.exp(evidence - evidence.max())
+    return [
+        Answer(names[index], float(odds[index] / odds.sum())) for index in np.argsort(-evidence, kind="stable")[:top]
+    ]

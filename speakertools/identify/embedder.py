@@ -1,0 +1,58 @@
+"""From statistics to one embedding: a supervector, an eigen-MLLR vector and the network's vector, end to end."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from speakertools.arrays import Floats
+from speakertools.identify.extractor import Statistics
+from speakertools.transforms.vector import VectorExtractor, unit
+
+_RELEVANCE = 2
+
+
+def supervectors(stats: Statistics) -> Floats:
+    """MAP shifts of the means, each weighted by the root of its count, so that all are equally noisy."""
+    return unit((stats.sums / np.sqrt(stats.counts + _RELEVANCE)[..., None]).reshape(len(stats.sums), -1))
+
+
+@dataclass(frozen=True)
+class EigenMllr:
+    """An eigenspace of transforms that act on a few regressors per Gaussian and give whitened shifts."""
+
+    regressors: Floats  # (M, R): in place of the extended means
+    basis: Floats  # (R, D, n): each direction scaled by its standard deviation
+
+    @cached_property
+    def _extract(self) -> VectorExtractor:
+        return VectorExtractor(np.tensordot(self.regressors, self.basis, 1))
+
+    def __call__(self, stats: Statistics) -> Floats:
+        return self._extract(stats.counts, stats.sums)
+
+
+@dataclass(frozen=True)
+class Embedder:
+    part_weights: tuple[float, ...]
+    supervector_mean: Floats  # (M D)
+    nuisance: Floats  # (M D, k): directions in which one speaker's supervectors vary, scaled by how much is removed
+    eigen: EigenMllr
+    eigen_mean: Floats  # (n)
+    eigen_lda: Floats  # (n, size)
+    network_mean: Floats  # (hidden)
+    network_lda: Floats  # (hidden, size)
+
+    @property
+    def size(self) -> int:
+        return len(self.nuisance) + int(self.eigen_lda.shape[1] + self.network_lda.shape[1])
+
+    def __call__(self, stats: Statistics) -> Floats:
+        """Unit vectors, whose cosine is the weighted sum of the three parts' cosines."""
+        centred = supervectors(stats) - self.supervector_mean
+        parts = (
+            centred - centred @ self.nuisance @ self.nuisance.T,
+            (self.eigen(stats) - self.eigen_mean) @ self.eigen_lda,
+            (stats.pooled - self.network_mean) @ self.network_lda,
+        )
+        return np.hstack([unit(part) * weight**0.5 for part, weight in zip(parts, self.part_weights, strict=True)])
