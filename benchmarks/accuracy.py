@@ -26,7 +26,10 @@ _CROWD = 10_000
 def _answers(database: str, task: str, options: str = "") -> list[tuple[str, str, float]]:
     """Each clip's true speaker, answer and probability."""
     run(f"sid-identify --num-threads=2 {options} {database} {task}/test >answers.tsv")
-    return [(Path(row["file"]).parent.name, row["speaker"], float(row["probability"])) for row in read_tsv(Path("answers.tsv"))]
+    return [
+        (Path(row["file"]).parent.name, row["speaker"], float(row["probability"]))
+        for row in read_tsv(Path("answers.tsv"))
+    ]
 
 
 def _closed_set(enrolled: str, tested: str) -> list[str]:
@@ -54,14 +57,21 @@ def _speed(task: str) -> list[list[str]]:
     few = read_database(f"{task}.h5")
     names = [f"copy{number}" for number in range(_CROWD)]
     rows = (np.arange(_CROWD) % len(few.names)).tolist()
-    rosters = {band: Roster(names, roster.profiles.take(np.remainder(rows, len(roster.names)).tolist())) for band, roster in few.rosters.items()}
+    rosters = {
+        band: Roster(names, roster.profiles.take(np.remainder(rows, len(roster.names)).tolist()))
+        for band, roster in few.rosters.items()
+    }
     write_database("crowd.h5", Database(few.background, rosters, dict(zip(names, names, strict=True))))
     seconds = sum(Clip(AudioFile(clip)).seconds for clip in clips)
     many = median(f"sid-identify {task}.h5 {task}/test >/dev/null", 3)
     one, crowded = (median(f"sid-identify {name}.h5 {clips[0]} >/dev/null", 3) for name in (task, "crowd"))
     Path("crowd.h5").unlink()
     return [
-        [f"{len(clips)} clips, {len(few.names)} speakers", f"{seconds / many.seconds:.0f} times real time", f"{many.megabytes:.0f}"],
+        [
+            f"{len(clips)} clips, {len(few.names)} speakers",
+            f"{seconds / many.seconds:.0f} times real time",
+            f"{many.megabytes:.0f}",
+        ],
         [f"One clip, {len(few.names)} speakers", f"{one.seconds:.2f} s", f"{one.megabytes:.0f}"],
         [f"One clip, {_CROWD:,} speakers (copies)", f"{crowded.seconds:.2f} s", f"{crowded.megabytes:.0f}"],
     ]
@@ -81,7 +91,13 @@ def main(corpora: Path | None, work: Path) -> None:
         run(f"rm -f {task}.h5; sid-enroll --num-threads=2 {task}/enroll {task}.h5")
     pairs = [*zip(TASKS, TASKS, strict=True), ("cross-10", "phone-10"), ("phone-10", "cross-10")]
     print_table(["Task", "Speakers", "Clips", "Error (%)"], [_closed_set(*pair) for pair in pairs])
-    header = ["Task", "Strangers unknown (%)", "Others named right (%)", "Names at 0.9 or more right (%)", "All answers at 0.9 or more right (%)"]
+    header = [
+        "Task",
+        "Strangers unknown (%)",
+        "Others named right (%)",
+        "Names at 0.9 or more right (%)",
+        "All answers at 0.9 or more right (%)",
+    ]
     print_table(header, [_open_set(task) for task in TASKS if task.endswith("-10")])
     print_table(["sid-identify on one core", "Time", "Peak MB"], _speed("same-10"))
 

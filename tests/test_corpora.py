@@ -189,6 +189,7 @@ MANIFEST = "file,channel,speaker,conversation,handset\ncall 1.sph,A,Ann Lee,1,ho
     [
         "\ufeff" + MANIFEST.replace("\n", "\r\n").replace(",", ";"),
         MANIFEST.replace(",", "\t").replace("\tA\t", "\t0\t").replace("\tB\t", "\t1.0\t"),
+        MANIFEST.replace(",1,", ",1.0,").replace("bo", "\uff42\uff4f").replace(",A,", ",0E+00,"),
         "My calls,,,,\n,,,,\n"
         + MANIFEST.replace("file,channel", "File , CHANNEL").replace("Ann Lee", '"Ann Lee"')
         + ",,,,\n",
@@ -211,6 +212,7 @@ def test_manifests_as_spreadsheets_save_them(sh, text):
         (",work", ",", "line 3: its handset is empty"),
         ("bo,1", "ann lee,2", "line 3: .* differ only in case"),
         ("call 1.sph,B", "gone.sph,B", "line 3: there is no file"),
+        ("bo,1,work", "Ann Lee,2,home.", "line 3: .* differ only in case or punctuation"),
         ("handset", "phone", "no header"),
     ],
 )

@@ -43,6 +43,7 @@ def test_maps_as_editors_save_them(sh, text):
         ("a x\nb\n", "line 2: b has no value"),
         ("a x y\n", "key a: expected one id"),
         ("a x\u200b\n", "key a: expected one id"),
+        ("a Jos\u00e9\nb Jose\u0301\n", "two encodings"),
         ("\n", "empty"),
     ],
 )

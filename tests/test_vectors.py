@@ -13,7 +13,9 @@ def test_vectors_match_the_literal_posterior_mean_and_recover_planted_coordinate
     space = Eigenspace(np.eye(3, 4) + 0.05, frames(6, 4).reshape(2, 3, 4).astype(float), np.array([0.04, 0.01]))
     basis, planted = space.basis * np.sqrt(space.eigenvalues)[:, None, None], np.array([1.5, -0.7])
     xi = np.column_stack([gmm.means, np.ones(12)])
-    data, labels = sample(Gmm(gmm.weights, xi @ (space.mean + np.tensordot(planted, basis, 1)).T, gmm.variances), 20_000)
+    data, labels = sample(
+        Gmm(gmm.weights, xi @ (space.mean + np.tensordot(planted, basis, 1)).T, gmm.variances), 20_000
+    )
     save("ubm.ark", ubm=gmm.to_matrix())
     save("feats.ark", long=data, short=data[:20])
     save("ali.ark", long=labels, short=labels[:20])
@@ -34,7 +36,9 @@ def test_any_embeddings_score_by_cosine(sh):
     write("test.txt", "t [ " + " ".join(map(str, vectors[3])) + " ]\n")
     save("others.ark", **{f"o{index}": vector for index, vector in enumerate(vectors[4:])})
     write("spk2utt", "a a1 a2\nb b1\n")
-    found = scores_in(sh("sid-vector-score --spk2utt=spk2utt --centre=ark:others.ark ark:enroll.ark ark:test.txt -").stdout)
+    found = scores_in(
+        sh("sid-vector-score --spk2utt=spk2utt --centre=ark:others.ark ark:enroll.ark ark:test.txt -").stdout
+    )
     centred = vectors - vectors[4:].mean(axis=0)
     units = centred / np.linalg.norm(centred, axis=1, keepdims=True)
     expected = cosine_similarity([units[0] + units[2], units[1]], units[3:4]).ravel()
@@ -45,7 +49,10 @@ def test_any_embeddings_score_by_cosine(sh):
 
 def test_lda_on_vectors_removes_a_nuisance_direction(sh):
     centres = np.array([[0, 1, 0], [0, -1, 0], [0, 0, 1]])
-    table = {f"{n % 3}-{n}": (centres[n % 3] + noise * [30, 0.1, 0.1]).astype(np.float32) for n, noise in enumerate(frames(90))}
+    table = {
+        f"{n % 3}-{n}": (centres[n % 3] + noise * [30, 0.1, 0.1]).astype(np.float32)
+        for n, noise in enumerate(frames(90))
+    }
     save("vectors.ark", **table)
     write("utt2spk", "".join(f"{key} {key[0]}\n" for key in table))
     sh("sid-data invert utt2spk spk2utt; sid-lda --vectors --dim=2 --remove-offset ark:vectors.ark utt2spk lda.mat")

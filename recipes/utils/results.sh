@@ -2,19 +2,22 @@
 # shellcheck disable=SC2154  # run.sh sets exp and stage; utils/steps.sh sets current_stage
 # Keeps $exp/results, which holds the tables of one set of options and one state of the data.
 
+print_settings() {
+  local name
+  printf 'option\tvalue\n'
+  for name in $(option_names); do
+    case $name in
+      stage | stop_stage | force | nj | tables) ;;
+      *) printf '%s\t%s\n' "${name//_/-}" "${!name//[[:cntrl:]]/ }" ;;
+    esac
+  done
+  printf 'checksum\t%s\n' "$(cat "$exp/data/.result" "${mfcc_config:-conf/mfcc.conf}" conf/* - <<<"$code_checksum" | cksum | tr ' ' -)"
+}
+
 begin_results() {
   [ "$current_stage" -ge "$stage" ] || return 0
-  local name settings
-  settings=$(
-    printf 'option\tvalue\n'
-    for name in $(option_names); do
-      case $name in
-        stage | stop_stage | force | nj | tables) ;;
-        *) printf '%s\t%s\n' "${name//_/-}" "${!name//[$'\t\n']/ }" ;;
-      esac
-    done
-    printf 'checksum\t%s\n' "$( (cat "$exp/data/.result" conf/* && echo "$code_checksum") | cksum | cut -d' ' -f1)"
-  )
+  local settings
+  settings=$(print_settings)
   if [ "$(cat "$exp/results/settings.tsv" 2>/dev/null)" != "$settings" ]; then
     rm -f "$exp"/results/*.{tsv,png,md,tex} "$exp/results/report.html"
     mkdir -p "$exp/results"

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, TypeVar
 
 import click
+import numpy as np
 
 from speakertools import __version__
 from speakertools.errors import InputError
@@ -89,6 +90,9 @@ class Group(click.Group):
 
 
 def _run(main: click.Command) -> NoReturn:
+    # Freeing one large block teaches glibc to keep such memory. Otherwise it returns every utterance's
+    # arrays to the system, and the page faults on getting them back take a third of the time.
+    np.empty(30 << 20, np.uint8)
     name = main.name or ""
     logging.basicConfig(format=f"{name}: %(message)s")
     log.setLevel(logging.INFO)

@@ -2,7 +2,9 @@
 
 import csv
 import os
+import re
 import shlex
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -50,6 +52,18 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         raise InputError(f"{path}: it has no header row; name the columns {', '.join(COLUMNS)}")
 
 
+def _name(cell: str) -> str:
+    """A cell as an id, without what spreadsheets and input methods add: full-width letters, or 12.0 for 12."""
+    text = unicodedata.normalize("NFKC", cell)
+    if re.fullmatch(r"[0-9]{1,15}(\.0+|(\.[0-9]+)?E\+0[0-9])", text) and float(text).is_integer():
+        return str(int(float(text)))
+    return as_key(text)
+
+
+def _likeness(*names: str) -> str:
+    return " ".join(name.casefold().strip(".,;:'\"") for name in names)
+
+
 def _entry(file: str, folder: Path) -> str:
     """Paths and commands start from the manifest's folder. The name of an existing file is never run."""
     if os.path.isfile(folder / file):
@@ -69,16 +83,17 @@ def read_manifest(path: Path) -> DataDir:
         with naming(f"{path}, line {number}"):
             if empty := [column for column in COLUMNS if not row.get(column)]:
                 raise InputError(f"its {empty[0]} is empty; fill in every cell")
-            if (channel := _CHANNELS.get(row["channel"].lower().removesuffix(".0"))) is None:
+            if (channel := _CHANNELS.get(_name(row["channel"]).lower())) is None:
                 raise InputError(
                     f"'{row['channel']}' is not a channel; write A or B, or count from 0 (sph2pipe's 1 is A)"
                 )
-            speaker, conversation, handset = (as_key(row[column]) for column in COLUMNS[2:])
+            speaker, conversation, handset = (_name(row[column]) for column in COLUMNS[2:])
             utterance, entry = f"{speaker}-{conversation}", _entry(row["file"], path.parent)
-            for key in (speaker, f"{speaker}-{handset}", utterance):
-                check_key(key)
-                if spellings.setdefault(key.casefold(), key) != key:
-                    raise InputError(f"'{key}' and '{spellings[key.casefold()]}' differ only in case; spell them alike")
+            for key, likeness in ((speaker, _likeness(speaker)), (f"{speaker}-{handset}", _likeness(speaker, handset))):
+                if spellings.setdefault(likeness, key) != key:
+                    twins = f"'{key}' and '{spellings[likeness]}'"
+                    raise InputError(f"{twins} differ only in case or punctuation; spell them alike, or further apart")
+            check_key(f"{utterance}-{handset}")
             if utterance in data.utt2spk:
                 raise InputError(f"speaker {speaker} has the conversation {conversation} twice; keep one row")
             if (first := sides.setdefault((entry, channel), number)) != number:

@@ -6,17 +6,24 @@ from speakertools.arrays import Floats
 
 _FFT = 512
 _WINDOW = np.blackman(_FFT).astype(np.float32)
-_HERTZ = np.fft.rfftfreq(_FFT, 1 / 16000)
+_MIDDLE, _TREBLE = slice(64, 102), slice(150, 208)  # bins of 2 to 3.2 kHz, and of 4.7 to 6.5 kHz
+_MIRRORED = np.arange(70, 120)  # 2.2 to 3.75 kHz
+
+
+def _ripple(power: Floats) -> Floats:
+    """What is left of (frames, bins) of log power without each frame's level and each bin's mean."""
+    levels = np.log(power)
+    levels -= levels.mean(axis=0)
+    return np.ravel(levels - levels.mean(axis=1, keepdims=True))
 
 
 def is_telephone_band(samples: Floats) -> bool:
-    """At 16 kHz: the treble is missing, or is only steady hiss, or is a mirror image above a gap at 4 kHz."""
+    """At 16 kHz: the treble is missing, is only steady hiss, or is the mirror image that crude upsampling leaves."""
     frames = np.resize(samples, (max(1, len(samples) // _FFT), _FFT)) * _WINDOW
     power = np.abs(np.fft.rfft(frames, norm="forward")) ** 2 + 4e-9
-    middle, gap, treble = (
-        power[:, (low <= _HERTZ) & (high > _HERTZ)].mean(axis=1)
-        for low, high in ((2000, 3200), (3900, 4100), (4700, 6500))
-    )
-    treble_db, gap_db = (10 * np.log10(band.mean() / middle.mean()) for band in (treble, gap))
+    treble = power[:, _TREBLE].mean(axis=1)
+    level_db = 10 * np.log10(treble.mean() / power[:, _MIDDLE].mean())
     steady = treble.mean() < 1.15 * np.median(treble)
-    return bool(treble_db < -45 or (treble_db < -15 and steady) or gap_db < min(-25, treble_db - 12))
+    below, above = _ripple(power[:, _MIRRORED]), _ripple(power[:, _FFT // 2 - _MIRRORED])
+    mirrored = below @ above > 0.7 * np.sqrt((below @ below) * (above @ above))
+    return bool(level_db < -45 or (level_db < -15 and steady) or mirrored)

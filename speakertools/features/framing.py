@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from speakertools.arrays import Floats
 
-BLOCK_FRAMES = 256  # the working arrays of a block stay in the processor's cache
+BLOCK_FRAMES = 512  # enough to hide numpy's cost per call, and few enough for the processor's cache
 
 
 def frame_blocks(blocks: Iterable[Floats], length: int, shift: int) -> Iterator[Floats]:

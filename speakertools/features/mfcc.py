@@ -166,9 +166,8 @@ def log_filter_blocks(
         windowed = np.multiply(emphasised[:count], taper, out=padded[:count, :length])
         measured = frames if options.raw_energy else windowed
         # With its default scaling numpy transforms in float64, which is six times slower.
-        parts = np.fft.rfft(padded[:count], norm="forward", out=spectrum[:count]).view(np.float32)
-        np.square(parts, out=parts)
-        outputs = (parts[:, ::2] + parts[:, 1::2]) @ filters * options.fft_size**2
+        magnitudes = np.abs(np.fft.rfft(padded[:count], norm="forward", out=spectrum[:count]))
+        outputs = np.square(magnitudes, out=magnitudes) @ filters * options.fft_size**2
         yield np.log(np.maximum(outputs, EPSILON)), np.log(np.maximum(np.vecdot(measured, measured), EPSILON))
 
 

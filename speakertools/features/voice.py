@@ -16,6 +16,8 @@ _MOVEMENTS = dct_matrix(_CONTEXT, 4).T[1:].astype(np.float32)  # like deltas of 
 _MIN_SPEECH_FRAMES = 30
 # Steady noise, hum and tones stay under 0.19. Speech is above 0.35, and above 0.27 in white noise at 5 dB.
 _MIN_VARIATION = 0.25
+# The share of the band within 30 dB of a frame's peak: under 0.13 for changing tones, and over 0.25 for speech.
+_MIN_BREADTH = 0.17
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,9 @@ def voice_features(samples: Floats, options: VoiceOptions) -> Voice | None:
         return None
     outputs, log_energy = map(np.concatenate, zip(*blocks, strict=True))
     if len(times := _usable_frames(log_energy)) < _MIN_SPEECH_FRAMES:
+        return None
+    spectra = outputs[times, options.filters :]
+    if np.median((spectra > spectra.max(axis=1, keepdims=True) - 6.9).mean(axis=1)) < _MIN_BREADTH:
         return None
     cepstra = (outputs.reshape(-1, options.filters) @ to_cepstra).reshape(len(outputs), 2, -1)
     cepstra[..., 0] -= cepstra[times, :, 0].mean(axis=0)  # so that gain does not matter

@@ -11,12 +11,25 @@ from speakertools.errors import InputError
 UNKNOWN = "unknown"
 NO_SPEECH = "no-speech"
 UNKNOWN_PRIOR = 0.5
+# The log-likelihood ratio of a score one deviation above the cohort's. Wrong speakers mostly score well below it.
+_ORDINARY_LOG_RATIO = -4.0
 
 
 @dataclass(frozen=True)
 class Answer:
     speaker: str  # a name, UNKNOWN or NO_SPEECH
     probability: float  # that this answer is right; 0 with NO_SPEECH, where none is estimated
+
+
+def _stranger_log_ratio(log_ratios: Floats) -> float:
+    """0, unless the wrong speakers score high too.
+
+    Then all these voices share something that the background lacks, such as a room, and a stranger would as well.
+    """
+    others = np.sort(log_ratios)[:-1]
+    return (
+        max(0, float(np.median(others)) - _ORDINARY_LOG_RATIO) * len(others) / (len(others) + 1) if len(others) else 0
+    )
 
 
 def rank(names: Sequence[str], log_ratios: Floats | None, unknown_prior: float, top: int) -> list[Answer]:
@@ -27,7 +40,10 @@ def rank(names: Sequence[str], log_ratios: Floats | None, unknown_prior: float, 
         return [Answer(NO_SPEECH, 0.0)]
     evidence = log_ratios + np.log((1 - unknown_prior) / len(names))
     if unknown_prior:
-        evidence, names = np.append(evidence, np.log(unknown_prior)), [*names, UNKNOWN]
+        evidence, names = (
+            np.append(evidence, np.log(unknown_prior) + _stranger_log_ratio(log_ratios)),
+            [*names, UNKNOWN],
+        )
     odds = np.exp(evidence - evidence.max())
     return [
         Answer(names[index], float(odds[index] / odds.sum())) for index in np.argsort(-evidence, kind="stable")[:top]

@@ -13,6 +13,7 @@ from speakertools.arrays import Floats
 from speakertools.errors import InputError, some
 from speakertools.io.audio import EXTENSIONS, FOREIGN_EXTENSIONS, write_wav
 from speakertools.io.streams import is_command, split_offset
+from speakertools.io.text import is_visible
 
 
 def is_audio(path: Path) -> bool:
@@ -50,7 +51,7 @@ def speaker_files(folder: Path) -> dict[str, list[Path]]:
         if not (files := audio_files(path)):
             raise InputError(f"{path}: this speaker has no audio files; add some, or remove the folder")
         name = unicodedata.normalize("NFC", path.name)  # macOS and Linux encode accents differently
-        if not name.replace("\u3000", " ").replace("\xa0", " ").isprintable():
+        if not is_visible(name):
             raise InputError(f"{str(path)!r}: the name holds invisible or undecodable characters; rename the folder")
         speakers.setdefault(name, []).extend(files)
     if not speakers:

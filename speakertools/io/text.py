@@ -2,6 +2,8 @@
 
 import io
 import math
+import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
@@ -10,6 +12,7 @@ from speakertools.errors import InputError
 from speakertools.io.specifiers import is_specifier, parse_read
 from speakertools.io.streams import FAILURE_KEY, open_input, open_output
 
+_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u2028-\u202e\u2060\ufeff\ud800-\udfff]")
 MAX_LINE_BYTES = 1 << 26
 MAX_KEY_BYTES = 4096
 Value = TypeVar("Value")
@@ -33,8 +36,13 @@ class Map(dict[str, Value]):
         raise InputError(f"{self.name} has no line for {key}; add one, or take the key out of the input")
 
 
+def is_visible(text: str) -> bool:
+    """Whether it is free of characters that would make two names look alike. Joiners are part of some scripts."""
+    return _INVISIBLE.search(text) is None
+
+
 def check_key(key: str) -> None:
-    if key.split() != [key] or not key.isprintable() or len(key.encode()) > MAX_KEY_BYTES:
+    if key.split() != [key] or not is_visible(key) or len(key.encode()) > MAX_KEY_BYTES:
         raise InputError(
             f"{key[:60]!r} is not a valid key; use 1 to {MAX_KEY_BYTES} bytes without spaces or invisible characters"
         )
@@ -95,9 +103,13 @@ def read_map(name: Path | str, report: Report = fail, lines: Lines | None = None
     """A table such as utt2spk, with one id for each key."""
     entries = read_entries(name, report=report, lines=lines)
     for key, value in list(entries.items()):
-        if len(value.split()) > 1 or not value.isprintable():
+        if len(value.split()) > 1 or not is_visible(value):
             report(f"{name}: key {key}: expected one id, found {value[:60]!r}; ids hold no spaces (is this a spk2utt?)")
             del entries[key]
+    spellings: dict[str, str] = {}
+    for value in sorted(set(entries.values())):
+        if spellings.setdefault(unicodedata.normalize("NFC", value), value) != value:
+            report(f"{name}: the id {value} stands with two encodings of its accents; type it anew in all its lines")
     return entries
 
 

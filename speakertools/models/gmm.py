@@ -10,7 +10,7 @@ import numpy as np
 from speakertools.arrays import Floats, Ints
 from speakertools.errors import InputError
 
-BLOCK_FRAMES = 256
+BLOCK_FRAMES = 512
 # exp() of less than this is lost next to 1 in float32, and denormal results would be very slow.
 LOG_FLOOR = -30.0
 # Past this squared distance of a mean from the origin, in its own standard deviations, float32 cancels visibly.

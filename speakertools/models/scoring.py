@@ -9,7 +9,7 @@ from speakertools.arrays import Floats, Ints
 from speakertools.errors import InputError
 from speakertools.models.gmm import Gaussians, Gmm, exponentiate, normalise, stack
 
-_GROUP_GAUSSIANS = 768  # the scores of one group and one block of frames stay in the cache
+_GROUP_GAUSSIANS = 320  # the scores of one group and one block of frames stay in the cache
 
 
 def members_by_label(labels: Ints) -> Iterator[tuple[int, Ints]]:

@@ -9,7 +9,7 @@ complete_options() {
   require_booleans force skip_bad cmn drop_silence unit_variance
   require '[0-9]*' "a whole number" test_speakers
   require '[0-9]+( [0-9]+){3}' "four whole numbers" synthetic_size
-  require 'hmm|ubm|()' "hmm or ubm" acoustic_model
+  require '(hmm|ubm)?' "hmm or ubm" acoustic_model
   require '((mfcc|eigen-dim|emc|joint|cost|fratio|variants|best) ?)+' "some of the names in --help" tables
   require_name corpus
   enroll_seconds=$(tr ' ' '\n' <<<"$enroll_seconds" | sort -rnu | paste -sd' ' -)
