@@ -6,7 +6,7 @@ export CORPUS CORPORA NJ MANIFEST
 
 BIN := .venv/bin
 # Through the environment, so that the shell takes a path with spaces or quotes as one word.
-RUN = --corpus "$$CORPUS" --corpora "$$CORPORA" --nj "$$NJ" $(OPTIONS)
+RUN = --corpus "$$CORPUS" --corpora "$${CORPORA:-corpora}" --nj "$$NJ" $(OPTIONS)
 EMC = recipes/mandarin_emc/run.sh $(RUN)
 TELEPHONE = recipes/spidre_mllr_lda/run.sh $(RUN) --manifest "$$MANIFEST"
 EMC_TABLES := $(addprefix table-,mfcc eigen-dim emc joint cost variants best)

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from speakertools.corpora.splits import choose_speakers, require_separate_audio, split_into_jobs, split_trials
 from speakertools.errors import InputError
 from speakertools.io.audio import AudioFile
-from speakertools.io.datadir import DataDir, in_kaldi_order, read_data_dir
+from speakertools.io.datadir import DataDir, in_kaldi_order
 from speakertools.io.folders import wav_entry
 from speakertools.io.recordings import Segment
+from speakertools.io.sources import read_data_dir
 from speakertools.io.text import read_map
 from speakertools.store.lexicon import read_lexicon
 

@@ -10,7 +10,7 @@ from conftest import Shell
 from helpers import tsv, write
 from slurm import wait_for
 
-from speakertools.io.datadir import read_data_dir
+from speakertools.io.sources import read_data_dir
 
 RUN = (
     "./run.sh --synthetic-size '14 15 6 35' --enroll-seconds '5 3' --mfcc-gauss '2 8' --emc-gauss 1 --emc-dim 8"
@@ -104,7 +104,7 @@ def test_only_what_is_missing_or_changed_is_made_again(again):
     assert "other options" in stale.stderr
     assert steps_in(again(f"{run} --mfcc-gauss 4")) == {"data", "mfcc/models", "mfcc/scores", "tables/mfcc"}
     assert {row["num_gauss"] for row in tsv(exp / "results/mfcc.tsv")} == {"4"}
-    assert not (exp / "results/joint.tsv").exists()
+    assert [path.parts[-4] for path in exp.glob("**/results/joint.tsv")] == ["earlier"]
 
 
 def test_own_folders_with_a_ubm_and_a_bad_file(finished, sh):

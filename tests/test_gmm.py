@@ -23,7 +23,9 @@ def as_sklearn(gmm, **options):
 @given(st.integers(0, 999), st.integers(1, 24), st.integers(1, 8), st.integers(24, 700))
 def test_em_never_lowers_the_likelihood(seed, size, dim, count):
     data = sample(random_gmm(5, dim, seed), count, seed)[0]
-    gmm, history = em.train_gmm([data[:10], data[10:]], size, 12, seeded(seed))
+    history = []
+    gmm = em.train_gmm([data[:10], data[10:]], size, 12, seeded(seed), report=history.append)
+    assert len(history) == 12
     assert np.diff([*history, literal_log_likelihood(gmm, data).mean()]).min() > -1e-4
 
 
@@ -47,7 +49,7 @@ def test_one_update_from_summed_statistics_matches_scikit_learn():
 
 def test_64_gaussians_on_300_frames_stay_above_the_relative_floor():
     data = frames(300, 22) * np.geomspace(1e-4, 1e4, 22).astype(np.float32)
-    gmm, _ = em.train_gmm([data], 64, 20, seeded(0))
+    gmm = em.train_gmm([data], 64, 20, seeded(0))
     assert (gmm.variances >= 0.00999 * data.var(axis=0)).all()
     assert np.isfinite(GmmBank([gmm]).mean_scores(data * 3)).all()
 

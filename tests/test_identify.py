@@ -20,7 +20,7 @@ from speakertools.arrays import seeded
 from speakertools.corpora.handset import Handset
 from speakertools.features.bandwidth import is_telephone_band
 from speakertools.features.pitch import pitch_and_voicing
-from speakertools.identify import NO_SPEECH, UNKNOWN, Speakers, background, enroll
+from speakertools.identify import NO_SPEECH, UNKNOWN, Speakers, background, enroll, remove
 from speakertools.identify.decisions import rank
 from speakertools.models.network import loss_and_gradients
 
@@ -84,6 +84,9 @@ def test_a_stranger_is_unknown_unless_the_set_is_closed(here):
     assert answers(here, "speakers.h5 clips/Dan.FLAC")[0]["speaker"] == UNKNOWN
     assert answers(here, "--closed-set speakers.h5 clips/Dan.FLAC")[0]["speaker"] in NAMES[::2]
     here.fails("sid-speakers remove speakers.h5 Dan", "no speaker Dan")
+    remove("speakers.h5", NAMES[::2])
+    here.fails("sid-identify speakers.h5 clips", "no speakers")
+    assert enroll("people", "speakers.h5").names == sorted(NAMES)
 
 
 def test_a_match_must_be_better_among_more_speakers():
@@ -230,11 +233,13 @@ def test_windows_say_who_speaks_when(here, voices):
 
 def test_mistakes_are_named(here, voices):
     write("clips/memo.m4a", b"\0\0\0\x20ftypM4A " + bytes(100))
-    here.fails("sid-identify speakers.h5 clips", "memo.m4a", "ffmpeg")
+    here.fails("sid-identify speakers.h5 clips", "memo.m4a", "ffmpeg", "--skip-bad")
+    here.fails("sid-identify clips speakers.h5", "clips is a folder", "argument order")
+    here.fails("sid-speakers remove speakers.h5 -bob", "put -- before")
     assert len(answers(here, "--skip-bad speakers.h5 clips")) == 4
     wav("call.wav", np.column_stack([voices[0][3][:40_000], voices[3][3][:40_000]]))
     here.fails("sid-identify speakers.h5 call.wav", "call.wav", "--channel")
-    assert answers(here, "--closed-set --channel=1 speakers.h5 call.wav")[0]["speaker"] == "Dan"
+    assert answers(here, "--closed-set true --channel=1 speakers.h5 call.wav")[0]["speaker"] == "Dan"
     here.fails("sid-identify speakers.h5 'touch ran |'", "no file or folder")
     here.fails("sid-identify call.wav speakers.h5", "call.wav", "argument order")
     here.fails("sid-enroll people call.wav", "call.wav", "no speaker database")

@@ -19,7 +19,11 @@ begin_results() {
   local settings
   settings=$(print_settings)
   if [ "$(cat "$exp/results/settings.tsv" 2>/dev/null)" != "$settings" ]; then
-    rm -f "$exp"/results/*.{tsv,png,md,tex} "$exp/results/report.html"
+    if [ -d "$exp/results" ]; then
+      mkdir -p "$exp/earlier"
+      mv "$exp/results" "$(mktemp -d "$exp/earlier/$(date +%Y%m%d-%H%M%S).XXX")"
+      echo "Results of other options or data were moved to $exp/earlier" >&2
+    fi
     mkdir -p "$exp/results"
     printf '%s\n' "$settings" >"$exp/results/settings.tsv"
   fi

@@ -134,6 +134,7 @@ step() {
   [ -z "$split" ] || { jobs=$(<"$split/num_jobs") && echo "$jobs" >"$dir/num_jobs"; }
   echo "  $dir" >&2
   run_jobs "$launcher" "$dir" "$jobs"
+  [ ! -f "$dir/notice" ] || sort -u "$dir/notice" >&2 # what a job wants the user to see
   find "$dir" -type f ! -name '.*' ! -path "$dir/log/*" >"$dir/.files"
   if $always; then cp "$dir/.digest" "$dir/.result"; else echo "$request" >"$dir/.result"; fi
 }

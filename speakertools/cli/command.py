@@ -32,13 +32,17 @@ class Command(click.Command):
     def _in_click_syntax(self, args: list[str]) -> list[str]:
         end = args.index("--") if "--" in args else len(args)
         from_files: list[str] = []
-        given = []
+        given: list[str] = []
+        bare_flag = False
         words = iter(args[:end])
         for word in words:
             if word == "--config" or word.startswith("--config="):
                 from_files += self._read_config(word.partition("=")[2] or next(words, ""))
+            elif word in ("true", "false") and bare_flag:
+                given[-1] = given[-1].removesuffix("true") + word
             else:
                 given.append(self._spelt_out(word))
+            bare_flag = word.startswith("--") and "=" not in word and self._spelt_out(word).endswith("=true")
         return [*from_files, *given, *args[end:]]  # click keeps the last value, so the command line wins
 
     def _option(self, name: str) -> click.Parameter | None:
@@ -109,6 +113,9 @@ def _run(main: click.Command) -> NoReturn:
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(2)
+    except click.NoSuchOption as error:
+        advice = "" if error.option_name.startswith("--") else ", or put -- before a name that starts with a dash"
+        _fail(f"{error.format_message().rstrip('.')}; see {name} --help{advice}", 2)
     except click.UsageError as error:
         _fail(f"{error.format_message().rstrip('.')}; see {error.ctx.command_path if error.ctx else name} --help", 2)
     except BrokenPipeError:

@@ -9,10 +9,11 @@ from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
 from speakertools.features.cutting import windows
 from speakertools.features.speech import no_speech, speech_mask
-from speakertools.io.datadir import DataDir, clips_in, read_data_dir, write_data_dir
+from speakertools.io.datadir import DataDir, clips_in, write_data_dir
 from speakertools.io.folders import write_numbered_wav
 from speakertools.io.readers import open_lookup
 from speakertools.io.recordings import Clip
+from speakertools.io.sources import read_data_dir
 from speakertools.io.table import Tally
 from speakertools.io.text import Map
 

@@ -3,7 +3,6 @@
 from speakertools.cli import options
 from speakertools.cli.aligning import aligned_features
 from speakertools.cli.command import arguments, command, option
-from speakertools.errors import naming
 from speakertools.io.table import Tally
 from speakertools.io.writers import write_table
 from speakertools.models.hmm import gaussians_of
@@ -33,9 +32,7 @@ def main(
     """Compute eigen-MLLR coefficients for every frame."""
     acoustic = read_model(model)
     gmm = gaussians_of(acoustic)
-    space = read_eigenspace(eigen_h5, gmm)
-    with naming(eigen_h5):
-        extract = EmcExtractor(gmm, space.leading(dim), weight_by_variance)
+    extract = EmcExtractor(gmm, read_eigenspace(eigen_h5, gmm, dim), weight_by_variance)
     with aligned_features(acoustic, feats_r, ali, num_threads) as aligned:
         write_table(emc_w, aligned.map(lambda _, pair: extract(*pair), num_threads), compress)
     return aligned.tally

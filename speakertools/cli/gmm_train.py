@@ -61,14 +61,18 @@ def main(
     prior = read_gmm(ubm) if ubm else None
     gaussians = Gaussians(prior) if prior else None
 
+    history: list[float] = []
+
+    def report(value: float) -> None:
+        if not (spk2utt or per_key):
+            gain = value - history[-1] if history else 0
+            history.append(value)
+            log.info("iteration %d: log-likelihood %.4f per frame (%+.4f)", len(history), value, gain)
+
     def train(key: str, chunks: Collection[Floats], threads: int) -> Gmm:
         if prior and gaussians:
             return em.adapt_means(prior, reduce(add, (em.accumulate(gaussians, chunk) for chunk in chunks)), relevance)
-        gmm, history = em.train_gmm(chunks, num_gauss, num_iters, seeded(seed, key), variance_floor, threads)
-        if not (spk2utt or per_key):
-            for index, (before, after) in enumerate(zip(history[:1] + history, history, strict=False), 1):
-                log.info("iteration %d: log-likelihood %.4f per frame (%+.4f)", index, after, after - before)
-        return gmm
+        return em.train_gmm(chunks, num_gauss, num_iters, seeded(seed, key), variance_floor, threads, report)
 
     features = read_features(feats_r, prior.dim if prior else None)
     if spk2utt or per_key:

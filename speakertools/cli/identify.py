@@ -104,7 +104,7 @@ def main(
                 )
         elif format == "scores":
             if (ratios := speakers.log_ratios(clip)) is None or not np.isfinite(ratios).all():
-                raise InputError("it holds too little speech to score; remove it, or skip it with --skip-bad")
+                raise InputError("it holds too little speech to score; remove it")
             yield from (
                 f"{as_key(name)} {as_key(key)} {ratio:.6g}" for name, ratio in zip(speakers.names, ratios, strict=True)
             )

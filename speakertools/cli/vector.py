@@ -3,7 +3,6 @@
 from speakertools.cli import options
 from speakertools.cli.aligning import speaker_stats
 from speakertools.cli.command import arguments, command, option
-from speakertools.errors import naming
 from speakertools.io.table import Tally
 from speakertools.io.writers import write_table
 from speakertools.models.hmm import gaussians_of
@@ -35,9 +34,7 @@ def main(
     """Estimate one eigen-MLLR vector per recording: the posterior mean of its coordinates in the eigenspace."""
     acoustic = read_model(model)
     gmm = gaussians_of(acoustic)
-    space = read_eigenspace(eigen_h5, gmm)
-    with naming(eigen_h5):
-        extract = ModelVectors(gmm, space.leading(dim), stats_scale)
+    extract = ModelVectors(gmm, read_eigenspace(eigen_h5, gmm, dim), stats_scale)
     with speaker_stats(acoustic, feats_r, spk2utt, ali, vad, num_threads) as table:
         write_table(vectors_w, table.map(lambda _, stats: extract(stats), num_threads))
     return table.tally

@@ -14,9 +14,10 @@ from speakertools.identify.model import Voiceprint
 from speakertools.identify.speakers import Speakers
 from speakertools.io.atomic import updating
 from speakertools.io.audio import AudioFile, Channel
-from speakertools.io.datadir import clips_in, is_data_dir, read_data_dir
+from speakertools.io.datadir import clips_in
 from speakertools.io.folders import speaker_files
 from speakertools.io.recordings import Clip
+from speakertools.io.sources import is_data_dir, read_data_dir
 from speakertools.io.table import Table, Tally
 
 log = logging.getLogger(__name__)
@@ -70,7 +71,7 @@ def enroll(
 
     def hear(_: str, clip: Clip) -> Heard:
         if not (recording := listen(model, clip)).voiceprints:
-            raise InputError("it holds no speech; remove it, or skip it with --skip-bad")
+            raise InputError("it holds no speech; remove it")
         return recording
 
     heard = dict(clips.map(hear, threads))

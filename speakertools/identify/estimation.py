@@ -50,7 +50,7 @@ def _leading_directions(centred: Floats, count: int, rng: "np.random.Generator")
 def _estimate_gaussians(views: Views, sample: list[Floats], rng: "np.random.Generator") -> tuple[Gmm, Floats, Floats]:
     standard = [views.standard(frames) for frames in sample]
     full, coarse = np.vstack(standard), np.vstack([views.coarse(each) for each in standard])
-    ubm, _ = train_gmm([coarse[::3]], _GAUSSIANS, 15, rng)
+    ubm = train_gmm([coarse[::3]], _GAUSSIANS, 15, rng)
     posteriors = Gaussians(ubm).posteriors(coarse)
     centres = posteriors @ full / (posteriors.sum(axis=1, keepdims=True) + 1e-3)
     scatters, counts = np.zeros((ubm.size, full.shape[1], full.shape[1])), np.zeros((ubm.size, 1, 1))

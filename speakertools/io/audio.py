@@ -19,6 +19,7 @@ from speakertools.arrays import Floats
 from speakertools.errors import InputError, naming
 from speakertools.io import containers
 from speakertools.io.binary import read_exactly
+from speakertools.io.channels import voice_channel
 from speakertools.io.streams import is_command, open_file, open_input, open_output, split_offset
 
 EXTENSIONS = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".aif", ".aiff", ".aifc", ".au", ".caf", ".w64"}
@@ -152,32 +153,12 @@ class AudioFile:
             yield block.astype(np.float32) if dtype == "int16" else block * np.float32(FULL_SCALE)
 
     @cached_property
-    def voice_channel(self) -> int | None:
-        """The channel to use if all channels carry one sound, and `None` if they may be different people.
-
-        One source gives channels that are correlated, with a steady level difference. Silent channels do not count.
-        """
-        if self.channels == 1:
-            return 0
-        parts, products = [], np.zeros((self.channels, self.channels))
-        for block in self._raw_blocks(0, None):
-            parts.append(np.add.reduceat(block**2, np.arange(0, len(block), self.rate // 10)))
-            products += block.T @ block
-        if not products.any():
-            return 0
-        levels = 10 * np.log10(np.concatenate(parts) + 1e-3)  # (tenths of a second, channels), in dB
-        peaks = levels.max(axis=0)
-        live = np.flatnonzero(peaks > peaks.max() - 40)
-        loud = levels[levels.max(axis=1) > peaks.max() - 20][:, live]
-        low, high = np.percentile(loud - loud[:, :1], [5, 95], axis=0)
-        correlations = products[live[0], live] / np.sqrt(products[live[0], live[0]] * products[live, live])
-        if (high - low).max() > 12 or np.abs(correlations).min() < 0.2:
-            return None
-        return 0 if peaks[0] > peaks.max() - 10 else int(peaks.argmax())
+    def _voice_channel(self) -> int | None:
+        return 0 if self.channels == 1 else voice_channel(self._raw_blocks(0, None), self.channels, self.rate)
 
     def blocks(self, channel: Channel, rate: int, start: int = 0, stop: int | None = None) -> Iterator[Floats]:
         """One channel at `rate`. `start` and `stop` count the file's own samples."""
-        chosen = self.voice_channel if channel == "auto" else channel
+        chosen = self._voice_channel if channel == "auto" else channel
         if chosen is None:
             remedy = "choose with --channel=0 or --channel=1, or join them with --channel=mix"
             raise InputError(f"{self.name}: its {self.channels} channels differ and may be different people; {remedy}")

@@ -64,4 +64,6 @@ def conversion_advice(head: bytes) -> str:
         return "this SPHERE file is shorten-coded; read it through a pipe: 'sph2pipe -f wav FILE |'"
     if not head:
         return "it is empty; check the file, or the command that makes it"
-    return "convert it with 'ffmpeg -i FILE OUT.wav', or list it in a wav.scp as 'ffmpeg -i FILE -f wav - |'"
+    return (
+        "convert it with 'ffmpeg -i FILE OUT.wav' and move it away, or in a wav.scp write 'ffmpeg -i FILE -f wav - |'"
+    )

@@ -14,6 +14,7 @@ from speakertools.io.text import Map
 from speakertools.parallel import batched, ordered_map
 
 log = logging.getLogger(__name__)
+_SKIP = " (--skip-bad goes on without it)"
 Value = TypeVar("Value")
 Result = TypeVar("Result")
 
@@ -32,7 +33,7 @@ class Tally:
         if isinstance(error, StreamError):
             raise error
         if not self.permissive and not isinstance(error, LeftOut):
-            raise StreamError(f"{self.name}: key {key}: {error}" if self.name else _about(key, error)) from None
+            raise StreamError(f"{self.name}: key {key}: {error}" if self.name else _about(key, error) + _SKIP) from None
         log.warning("%s", f"{self.name}: skipped {key}: {error}" if self.name else f"skipped {_about(key, error)}")
         self.failed += 1
 

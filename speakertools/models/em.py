@@ -1,6 +1,6 @@
 """Train GMMs by expectation-maximisation, or adapt them by MAP."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import add
@@ -103,8 +103,9 @@ def train_gmm(
     rng: "np.random.Generator",
     variance_floor: float = VARIANCE_FLOOR,
     threads: int = 1,
-) -> tuple[Gmm, list[float]]:
-    """The model, and the log-likelihood per frame before each update. `chunks` is read several times."""
+    report: Callable[[float], None] = lambda _: None,
+) -> Gmm:
+    """`chunks` is read several times. `report` gets the log-likelihood per frame before each update."""
     count, scaling = measure(chunks)
     if count < num_gauss:
         raise InputError(f"{count} frames cannot train {num_gauss} Gaussians; give more speech or lower --num-gauss")
@@ -118,15 +119,14 @@ def train_gmm(
         return (scaling.expand(chunk[at : at + size]) for chunk in chunks for at in range(0, len(chunk), size))
 
     cached = list(blocks()) if count * (1 + 2 * gmm.dim) <= _CACHED_VALUES else None
-    history = []
+    jacobian = scaling.log_jacobian
     for _ in range(num_iters):
         table = coefficients(gmm.weights, gmm.means, gmm.variances).astype(np.float32)
         shares = batched(cached or blocks(), len, _SHARE_BLOCKS * size)
         stats = reduce(add, ordered_map(partial(_expect, table), shares, threads))
-        history.append(stats.log_likelihood / count)
+        report(stats.log_likelihood / count + jacobian)
         gmm = _maximise(gmm, stats, variance_floor)
-    jacobian = scaling.log_jacobian
-    return scaling.undo(gmm), [value + jacobian for value in history]
+    return scaling.undo(gmm)
 
 
 def residual_sums(gmm: Gmm, stats: GmmStats) -> Floats:

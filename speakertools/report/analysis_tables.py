@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from speakertools.arrays import Floats
-from speakertools.io.datadir import read_data_dir
 from speakertools.io.readers import read_table
+from speakertools.io.sources import read_data_dir
 from speakertools.io.text import read_map
 from speakertools.models.align import Utterance, aligner_for
 from speakertools.models.hmm import gaussians_of
@@ -60,7 +60,7 @@ def cost_table(mfcc: System, emc: System, model_name: str, eigen_name: str) -> l
     ]
     model = read_model(model_name)
     gmm, aligner = gaussians_of(model), aligner_for(model)
-    extract = EmcExtractor(gmm, read_eigenspace(eigen_name, gmm).leading(emc.dim))
+    extract = EmcExtractor(gmm, read_eigenspace(eigen_name, gmm, emc.dim))
     windows = list(islice(mfcc.windows(), _TIMED_WINDOWS))
     utterances = [Utterance(frames) for frames in windows]
     alignments = [np.asarray(each) for each in aligner.gaussians(utterances)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from speakertools.arrays import Mask
 from speakertools.evaluation.identification import Interval, Trials
-from speakertools.io.datadir import read_data_dir
+from speakertools.io.sources import read_data_dir
 from speakertools.io.text import Map
 from speakertools.report import paper
 from speakertools.report.systems import Cell, job_files, joined_map, read_cell

@@ -14,7 +14,8 @@ def write_eigenspace(path: str, space: Eigenspace, model: Gmm | None) -> None:
     )
 
 
-def read_eigenspace(path: str, model: Gmm | None = None) -> Eigenspace:
+def read_eigenspace(path: str, model: Gmm | None = None, count: int | None = None) -> Eigenspace:
+    """Its first `count` directions, or all. With `model`, it must belong to that model."""
     with open_hdf5(path, "eigenspace") as file:
         mean = file.floats("mean", None, None)
         if model is not None and mean.shape != (model.dim, model.dim + 1):
@@ -22,4 +23,4 @@ def read_eigenspace(path: str, model: Gmm | None = None) -> Eigenspace:
         if model is not None and "model_means" in file:
             require_same_model(file, model)
         basis = file.floats("basis", None, *mean.shape)
-        return Eigenspace(mean, basis, file.floats("eigenvalues", len(basis)))
+        return Eigenspace(mean, basis, file.floats("eigenvalues", len(basis))).leading(count)

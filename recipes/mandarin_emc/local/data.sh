@@ -13,6 +13,7 @@ complete_options() {
   require '((mfcc|eigen-dim|emc|joint|cost|fratio|variants|best) ?)+' "some of the names in --help" tables
   require_name corpus
   enroll_seconds=$(tr ' ' '\n' <<<"$enroll_seconds" | sort -rnu | paste -sd' ' -)
+  ! wanted eigen-dim || [ "${enroll_seconds%% *}" -ge 5 ] || die "the eigen-dim table enrols on 5 s; add 5 to --enroll-seconds"
 
   if [ -n "$background_data$eval_data" ]; then
     [ -n "$background_data" ] && [ -n "$eval_data" ] || die "give both --background-data and --eval-data"

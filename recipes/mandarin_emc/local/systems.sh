@@ -29,7 +29,7 @@ cut_mfcc() {
 usable_dim() {
   local most
   most=$(<"${1%/*}/directions")
-  [ "$2" -le "$most" ] || echo "the background gives $most directions, not $2" >&2
+  [ "$2" -le "$most" ] || echo "Note: the background gives $most directions, not $2" >>"$dir/notice"
   echo $(($2 < most ? $2 : most))
 }
 

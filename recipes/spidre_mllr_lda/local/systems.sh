@@ -38,7 +38,7 @@ gather_lda_stats() {
 solve_lda() {
   local classes
   classes=$(sid-data invert "$3" - | wc -l)
-  [ "$2" -lt "$classes" ] || echo "$classes classes allow only $((classes - 1)) dimensions, not $2" >&2
+  [ "$2" -lt "$classes" ] || echo "Note: $classes classes allow $((classes - 1)) dimensions, not $2" >"$dir/notice"
   sid-lda-sum --dim=$(($2 < classes ? $2 : classes - 1)) "$1"/*.h5 "$dir/lda.mat"
 }
 
