@@ -123,6 +123,8 @@ def test_own_folders_with_a_ubm_and_a_bad_file(finished, sh):
         ("ubm", "own (the user's data)")
     }
     assert not list(Path().rglob("ran"))
+    write("fast.conf", "--frame-shift=5\n")
+    assert "100 frames to a second" in sh.run(f"{run} --mfcc-config fast.conf").stderr
     assert "in both the background and the evaluation" in sh.run(f"{run} --eval-data 'my background'").stderr
 
 

@@ -75,3 +75,23 @@ def test_tables_from_slurm_and_from_local_jobs_agree(sh, slurm):
     sh(f"queued/run.sh {MINIATURE} --stop-stage 8 & here/run.sh {MINIATURE} --stop-stage 8; wait $!")
     assert list(Path("queued/exp/synthetic/hmm/mllr/log").glob("slurm-*.out"))
     sh("cmp {here,queued}/exp/synthetic/results/emc.tsv; cmp {here,queued}/exp/synthetic/hmm/emc/scores/3-2.1.scores")
+
+
+def test_blas_keeps_to_one_thread_whatever_the_environment_says(sh):
+    write(
+        "ask.py",
+        "import speakertools.cli.score, threadpoolctl\nprint(threadpoolctl.threadpool_info()[0]['num_threads'])",
+    )
+    assert sh("OMP_NUM_THREADS=2 OPENBLAS_NUM_THREADS=2 python ask.py").stdout == "1\n"
+
+
+def test_threads_do_not_change_any_result(sh, speech):
+    sh(f"""
+        for n in 1 3; do
+          sid-feats --num-threads=$n scp:{speech}/background/wav.scp ark:feats.$n
+          sid-gmm-train --num-threads=$n --num-gauss=256 --num-iters=2 ark:feats.$n ark:ubm.$n
+          sid-mllr --num-threads=$n ubm.$n ark:feats.$n ark:mllr.$n
+          sid-score --num-threads=$n --mllr-period=1 ark:ubm.$n ark:feats.$n scores.$n
+        done
+        for name in feats ubm mllr scores; do cmp $name.1 $name.3; done
+    """)

@@ -51,6 +51,9 @@ drop_skipped() {
 # extract_features SPLIT CONFIG SKIP_BAD [OPTION...]
 extract_features() {
   local from=$1/$job to=$dir/$job config=$2 skip_bad=$3 flags=scp
+  if grep -E '^[^#]*--frame[-_]shift' "$config" | grep -vE '= *10(\.0*)?([^0-9.]|$)' >&2; then
+    die "$config: the recipes count 100 frames to a second; leave --frame-shift at 10"
+  fi
   copy_part "$1"
   shift 3
   [ ! -f "$from/segments" ] || set -- "$@" --segments="$from/segments"
