@@ -69,7 +69,9 @@ def update(gmm: Gmm, stats: GmmStats, min_variances: Floats) -> Gmm:
     """One M step. The result is rounded to float32, so the order in which jobs were summed leaves no trace."""
     scaling = gmm.scaling
     updated = scaling.undo(_maximise(scaling.apply(gmm), stats, min_variances / scaling.deviation**2))
-    return Gmm.from_matrix(updated.to_matrix())
+    # The mean of a few float32 frames often lies exactly between two float32 numbers, where that order would decide.
+    nudged = Gmm(*(array * (1 + 1e-11) for array in (updated.weights, updated.means, updated.variances)))
+    return Gmm.from_matrix(nudged.to_matrix())
 
 
 def measure(chunks: Iterable[Floats]) -> tuple[int, Scaling]:
