@@ -58,7 +58,8 @@ def reference():
 
 
 def test_the_command_reference_is_the_help():
-    def sections(page):  # without spaces, and without the summary table, since click's versions wrap differently
+    def sections(page):  # without spaces and summaries, which click's versions wrap and shorten differently
+        page = re.sub(r"\nCommands:\n.*?\n\n", "", page, flags=re.DOTALL)
         return ["".join(section.split()) for section in page.split("\n##")[1:]]
 
     assert sections((ROOT / "docs/commands.md").read_text()) == sections(reference()), "run: python tests/test_docs.py"
