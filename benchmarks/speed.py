@@ -15,7 +15,7 @@ import speakertools.cli  # noqa: F401  # one BLAS thread for the bare limits, so
 import numpy as np
 
 from benchmarks import inputs
-from benchmarks.timing import both, median, print_table, run
+from benchmarks.timing import both, median, medians, print_table, run
 from speakertools.arrays import Array
 from speakertools.io.readers import read_table
 from speakertools.io.scores import read_scores
@@ -189,11 +189,12 @@ CASES = [
 
 def _measure(case: Case, repeats: int) -> list[str]:
     cells = [case.name]
+    run(case.ours.replace("THREADS", ""))  # brings the input into the page cache for both sides
     for threads, script in enumerate((case.kaldi, case.kaldi_on_two), 1):
-        ours, kaldi = median(case.ours.replace("THREADS", f"--num-threads={threads}"), repeats), median(script, repeats)
+        ours, kaldi = medians([case.ours.replace("THREADS", f"--num-threads={threads}"), script], repeats)
         cells += [f"{each.seconds:.2f} s, {each.megabytes:.0f} MB" for each in (ours, kaldi)]
         cells.append(f"**{kaldi.seconds / ours.seconds:.1f}**")
-    peer = median(case.peer, repeats) if case.peer else None
+    peer = median(case.peer, 1) if case.peer else None
     cells += [
         f"{peer.seconds:.1f} s, {peer.megabytes:.0f} MB" if peer else "",
         f"{case.limit():.2f} s" if case.limit else "",
@@ -205,7 +206,7 @@ def _measure(case: Case, repeats: int) -> list[str]:
 @click.command(help=__doc__)
 @click.option("--corpora", envvar="CORPORA", type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @click.option("--work", default="benchmarks/work", type=click.Path(path_type=Path), show_default=True)
-@click.option("--repeats", default=3, show_default=True)
+@click.option("--repeats", default=5, show_default=True)
 def main(corpora: Path | None, work: Path, repeats: int) -> None:
     if not shutil.which("compute-mfcc-feats"):
         raise SystemExit("Kaldi is not on PATH; docs/performance.md shows how to install it")
@@ -228,7 +229,7 @@ def main(corpora: Path | None, work: Path, repeats: int) -> None:
         "Check",
     ]
     print_table(header, [_measure(case, repeats) for case in CASES])
-    helps = {name: median(f"{name} --help >/dev/null", repeats).seconds for name in commands}
+    helps = {name: median(f"{name} --help >/dev/null", 3).seconds for name in commands}
     slowest = max(helps, key=helps.__getitem__)
     print(f"\nThe slowest --help is {slowest}'s, at {helps[slowest]:.2f} s. Speech: {folder.name}.")
 

@@ -38,12 +38,22 @@ def run(script: str) -> Timing:
     return Timing(*map(float, result.stdout.split()[-2:]))
 
 
+def medians(scripts: list[str], repeats: int) -> list[Timing]:
+    """Each script's median of `repeats` runs, or of fewer once half a minute is spent.
+
+    The scripts take turns, so that a machine whose speed drifts treats them alike.
+    """
+    rounds = [list(map(run, scripts))]
+    while len(rounds) < repeats and sum(each.seconds for turn in rounds for each in turn) < _REPEAT_BUDGET_SECONDS:
+        rounds.append(list(map(run, scripts)))
+    return [
+        Timing(statistics.median(each.seconds for each in runs), max(each.megabytes for each in runs))
+        for runs in zip(*rounds, strict=True)
+    ]
+
+
 def median(script: str, repeats: int) -> Timing:
-    """The median of `repeats` runs, or of fewer once they have taken half a minute."""
-    runs = [run(script)]
-    while len(runs) < repeats and sum(each.seconds for each in runs) < _REPEAT_BUDGET_SECONDS:
-        runs.append(run(script))
-    return Timing(statistics.median(each.seconds for each in runs), max(each.megabytes for each in runs))
+    return medians([script], repeats)[0]
 
 
 def both(template: str) -> str:

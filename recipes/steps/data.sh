@@ -11,7 +11,6 @@ download_corpus() {
 synthesise() {
   local sizes
   read -r -a sizes <<<"$1"
-  rm -rf "$dir/data_aishell"
   sid-data synthesise --background-speakers="${sizes[0]}" --background-seconds="${sizes[1]}" \
     --eval-speakers="${sizes[2]}" --eval-seconds="${sizes[3]}" --seed="$2" "$dir"
 }
@@ -36,7 +35,8 @@ split_data() {
 
 # Starts this job's part of a new split as a copy of its part of an old one.
 copy_part() {
-  mkdir -p "$dir/$job"
+  rm -rf "${dir:?}/$job" "$dir/$job.all"
+  mkdir "$dir/$job"
   find "$1/$job" -type f ! -name '*.ark' ! -name '*.wav' -exec cp {} "$dir/$job/" \;
 }
 

@@ -7,7 +7,7 @@ print_settings() {
   printf 'option\tvalue\n'
   for name in $(option_names); do
     case $name in
-      stage | stop_stage | force | nj | tables) ;;
+      stage | stop_stage | force | nj | tables | corpora) ;;
       *) printf '%s\t%s\n' "${name//_/-}" "${!name//[[:cntrl:]]/ }" ;;
     esac
   done

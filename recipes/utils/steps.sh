@@ -118,8 +118,8 @@ step() {
   [ -z "$blocker" ] || die "$blocker is missing, or was made with other options or code; run with an earlier --stage"
   if ! $always && ! $force && is_complete "$dir" "$request"; then return; fi
 
-  # Finished jobs of the same request are kept.
-  if $always || $force || [ -f "$dir/.result" ] || [ "$(cat "$dir/.request" 2>/dev/null)" != "$request" ]; then
+  # The finished jobs of an unfinished step are kept, if it still has the same request.
+  if [ -z "$split" ] || $force || [ -f "$dir/.result" ] || [ "$(cat "$dir/.request" 2>/dev/null)" != "$request" ]; then
     rm -rf "$dir"
     mkdir -p "$dir/log"
     echo "$request" >"$dir/.request"
