@@ -53,17 +53,17 @@ def _open_set(task: str) -> list[str]:
     return [task, *(f"{100 * np.mean(group):.1f} of {len(group)}" for group in groups)]
 
 
-def _timeline(task: str) -> list[str]:
+def _timeline(task: str, options: str) -> list[str]:
     """A simulated meeting: 100 clips of 5 s in a seeded order, end to end."""
     clips = [Path(name) for name in shuffled(map(str, Path(task, "test").glob("*/*.wav")), 0)[:100]]
     write_wav(Path("meeting.wav"), np.concatenate([Clip(AudioFile(clip)).samples(16000) for clip in clips]), 16000)
-    run(f"sid-identify --window=3 {task}.h5 meeting.wav >meeting.rttm")
+    run(f"sid-identify {options} {task}.h5 meeting.wav >meeting.rttm")
     truth = np.repeat([clip.parent.name for clip in clips], 500)
     found = np.full(len(truth), "", object)
     for fields in map(str.split, Path("meeting.rttm").read_text().splitlines()):
         found[round(100 * float(fields[3])) :][: round(100 * float(fields[4]))] = fields[7]
     right, unknown = ((found == each)[found != ""].mean() for each in (truth, UNKNOWN))
-    return [task, *(f"{100 * share:.1f}" for share in (right, unknown, 1 - right - unknown))]
+    return [f"`{options}`", *(f"{100 * share:.1f}" for share in (right, unknown, 1 - right - unknown))]
 
 
 def _speed(task: str) -> list[list[str]]:
@@ -113,7 +113,10 @@ def main(corpora: Path | None, work: Path) -> None:
         "All answers at 0.9 or more right (%)",
     ]
     print_table(header, [_open_set(task) for task in TASKS if task.endswith("-10")])
-    print_table(["Who speaks when", "Time named right (%)", "Unknown (%)", "Wrong name (%)"], [_timeline("same-10")])
+    print_table(
+        ["Who speaks when", "Time named right (%)", "Unknown (%)", "Wrong name (%)"],
+        [_timeline("same-10", options) for options in ("--window=3", "--window=3 --closed-set")],
+    )
     print_table(["sid-identify on one core", "Time", "Peak MB"], _speed("same-10"))
 
 

@@ -21,7 +21,7 @@ from speakertools.corpora.handset import Handset
 from speakertools.features.bandwidth import is_telephone_band
 from speakertools.features.pitch import pitch_and_voicing
 from speakertools.identify import NO_SPEECH, UNKNOWN, Speakers, background, enroll, remove
-from speakertools.identify.decisions import rank
+from speakertools.identify.decisions import Evidence, rank
 from speakertools.models.network import loss_and_gradients
 
 NAMES = ["Ann Lee", "张三", "it's $(touch ran)", "Dan"]
@@ -89,9 +89,13 @@ def test_a_stranger_is_unknown_unless_the_set_is_closed(here):
     assert enroll("people", "speakers.h5").names == sorted(NAMES)
 
 
+def evidence(*log_ratios):
+    return Evidence(np.array(log_ratios, float), np.full(len(log_ratios), -4.0))
+
+
 def test_a_match_must_be_better_among_more_speakers():
     def answer(count):
-        return rank([f"s{index}" for index in range(count)], np.append(4.0, np.full(count - 1, -20)), 0.5, 1)[0]
+        return rank([f"s{index}" for index in range(count)], evidence(4, *[-20] * (count - 1)), 0.5, 1)[0]
 
     assert (answer(10).speaker, answer(1000).speaker) == ("s0", UNKNOWN)
     assert answer(10).probability == pytest.approx(np.exp(4) / (np.exp(4) + 10))
@@ -99,8 +103,8 @@ def test_a_match_must_be_better_among_more_speakers():
 
 def test_a_match_must_stand_out_when_everyone_scores_high():
     names = list("abcdefgh")
-    assert rank(names, np.array([5.0] + [-8] * 7), 0.5, 1)[0].speaker == "a"
-    assert rank(names, np.array([5.0] + [1] * 7), 0.5, 1)[0].speaker == UNKNOWN
+    assert rank(names, evidence(5, *[-8] * 7), 0.5, 1)[0].speaker == "a"
+    assert rank(names, evidence(5, *[1] * 7), 0.5, 1)[0].speaker == UNKNOWN
 
 
 def test_audio_without_speech_gets_no_name(here):

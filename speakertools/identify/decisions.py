@@ -11,8 +11,6 @@ from speakertools.errors import InputError
 UNKNOWN = "unknown"
 NO_SPEECH = "no-speech"
 UNKNOWN_PRIOR = 0.5
-# The log-likelihood ratio of a score one deviation above the cohort's. Wrong speakers mostly score well below it.
-_ORDINARY_LOG_RATIO = -4.0
 
 
 @dataclass(frozen=True)
@@ -21,29 +19,31 @@ class Answer:
     probability: float  # that this answer is right; 0 with NO_SPEECH, where none is estimated
 
 
-def _stranger_log_ratio(log_ratios: Floats) -> float:
-    """0, unless the wrong speakers score high too.
+@dataclass(frozen=True)
+class Evidence:
+    log_ratios: Floats  # per speaker, against a stranger from the background
+    ordinary: Floats  # per speaker: the ratio of a score one deviation above the cohort's. Most wrong ones are lower.
 
-    Then all these voices share something that the background lacks, such as a room, and a stranger would as well.
-    """
-    others = np.sort(log_ratios)[:-1]
-    return (
-        max(0, float(np.median(others)) - _ORDINARY_LOG_RATIO) * len(others) / (len(others) + 1) if len(others) else 0
-    )
+    @property
+    def stranger_log_ratio(self) -> float:
+        """0, unless the wrong speakers score high too.
+
+        Then all these voices share something that the background lacks, such as a room, and a stranger would as well.
+        """
+        excess = np.delete(self.log_ratios - self.ordinary, self.log_ratios.argmax())
+        return max(0, float(np.median(excess))) * len(excess) / (len(excess) + 1) if len(excess) else 0
 
 
-def rank(names: Sequence[str], log_ratios: Floats | None, unknown_prior: float, top: int) -> list[Answer]:
+def rank(names: Sequence[str], found: Evidence | None, unknown_prior: float, top: int) -> list[Answer]:
     """The likeliest answers. Enrolled speakers share their prior, so the more there are, the better a match must be."""
     if not 0 <= unknown_prior < 1:
         raise InputError(f"a prior of {unknown_prior} is not possible; give one from 0 to below 1")
-    if log_ratios is None or not np.isfinite(log_ratios).any():
+    if found is None or not np.isfinite(found.log_ratios).any():
         return [Answer(NO_SPEECH, 0.0)]
-    evidence = log_ratios + np.log((1 - unknown_prior) / len(names))
+    evidence = found.log_ratios + np.log((1 - unknown_prior) / len(names))
     if unknown_prior:
-        evidence, names = (
-            np.append(evidence, np.log(unknown_prior) + _stranger_log_ratio(log_ratios)),
-            [*names, UNKNOWN],
-        )
+        evidence = np.append(evidence, np.log(unknown_prior) + found.stranger_log_ratio)
+        names = [*names, UNKNOWN]
     odds = np.exp(evidence - evidence.max())
     return [
         Answer(names[index], float(odds[index] / odds.sum())) for index in np.argsort(-evidence, kind="stable")[:top]

@@ -85,6 +85,8 @@ class BandModel:
         cohort = cohort_statistics(directions @ self.cohort.T, len(self.cohort) // 2)
         return Profiles(directions, np.linalg.norm(totals, axis=1), frames, cohort)
 
-    def log_ratios(self, enrolled: Profiles, tests: Profiles) -> Floats:
-        """(tests, enrolled): how much likelier one speaker is than two."""
-        return np.asarray(calibration_terms(enrolled, tests) @ self.calibration[:-1] + self.calibration[-1])
+    def log_ratios(self, enrolled: Profiles, tests: Profiles) -> tuple[Floats, Floats]:
+        """(tests, enrolled): how much likelier one speaker is than two, and what that would be at a score of 1."""
+        terms = calibration_terms(enrolled, tests)
+        slope, by_shortness, by_product, offset = self.calibration
+        return terms @ self.calibration[:-1] + offset, slope + (by_shortness + by_product) * terms[..., 1] + offset

@@ -11,7 +11,7 @@ from speakertools.arrays import Floats
 from speakertools.errors import InputError
 from speakertools.identify.bands import BANDS, RATE, TELEPHONE, WIDEBAND
 from speakertools.identify.database import Database, read_database
-from speakertools.identify.decisions import UNKNOWN_PRIOR, Answer, rank
+from speakertools.identify.decisions import UNKNOWN_PRIOR, Answer, Evidence, rank
 from speakertools.identify.listening import bands_of, listen, stretches
 from speakertools.identify.model import Profiles, Voiceprint
 from speakertools.identify.timeline import Turn, join_turns
@@ -58,25 +58,27 @@ class Speakers:
             self._profiles[band] = replace(profiles, directions=profiles.directions.astype(np.float32))
         return self._profiles[band]
 
-    def _compare(self, voiceprints: Mapping[str, Voiceprint]) -> Floats | None:
+    def _compare(self, voiceprints: Mapping[str, Voiceprint]) -> Evidence | None:
         if not voiceprints:
             return None
-        ratios = np.full(len(self.names), -np.inf)
+        ratios, ordinary = np.full(len(self.names), -np.inf), np.zeros(len(self.names))
         for band in reversed(BANDS):  # so that the wider band's score stands
-            if band in voiceprints and self._places[band]:
+            if band in voiceprints and (places := self._places[band]):
                 model = self._database.background[band]
-                ratios[self._places[band]] = model.log_ratios(
-                    self._enrolled(band), model.profiles([voiceprints[band]])
-                )[0]
-        return ratios
+                found = model.log_ratios(self._enrolled(band), model.profiles([voiceprints[band]]))
+                ratios[places], ordinary[places] = found[0][0], found[1][0]
+        return Evidence(ratios, ordinary)
+
+    def _evidence(self, audio: Audio) -> Evidence | None:
+        return self._compare(listen(self._database.background, _as_clip(audio), self._needed).voiceprints)
 
     def log_ratios(self, audio: Audio) -> Floats | None:
         """The log-likelihood ratio of each of `names` against a stranger, or `None` if there is no speech."""
-        return self._compare(listen(self._database.background, _as_clip(audio), self._needed).voiceprints)
+        return found.log_ratios if (found := self._evidence(audio)) else None
 
     def rank(self, audio: Audio, top: int, *, unknown_prior: float = UNKNOWN_PRIOR) -> list[Answer]:
         """The `top` likeliest answers, best first. With a prior of 0 the answer is never UNKNOWN."""
-        return rank(self.names, self.log_ratios(audio), unknown_prior, top)
+        return rank(self.names, self._evidence(audio), unknown_prior, top)
 
     def identify(self, audio: Audio, *, unknown_prior: float = UNKNOWN_PRIOR) -> Answer:
         return self.rank(audio, 1, unknown_prior=unknown_prior)[0]
@@ -95,10 +97,10 @@ class Speakers:
             following = next(windows, None)
             models = {band: self._database.background[band] for band in self._needed(bands_of(clip, samples))}
             if voices := {band: voice for band, model in models.items() if (voice := model.voice(samples))}:
-                ratios = self._compare(
+                found = self._compare(
                     {band: models[band].voiceprints([voice.frames])[0] for band, voice in voices.items()}
                 )
-                (answer,) = rank(self.names, ratios, unknown_prior, 1)
+                (answer,) = rank(self.names, found, unknown_prior, 1)
                 times = next(iter(voices.values())).times
                 # The first and the last window also decide for the recording's ends.
                 times = times[((times >= margin) | (index == 0)) & ((times < margin + step) | (following is None))]
