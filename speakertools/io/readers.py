@@ -124,7 +124,7 @@ def read_features(rspecifier: str, dim: int | None = None, kind: Kind = "matrix"
 
 @contextmanager
 def open_lookup(rspecifier: str | None, kind: Kind) -> Iterator[Callable[[str], Array] | None]:
-    """A function from key to object, for a table in any order that goes with the main one."""
+    """A function from key to object, for a table in any order that goes with the main one. Ask once per key."""
     if rspecifier is None:
         yield None
         return
@@ -141,8 +141,10 @@ def open_lookup(rspecifier: str | None, kind: Kind) -> Iterator[Callable[[str], 
             while key not in passed:
                 if (entry := next(unread, None)) is None:
                     raise InputError("it has no such key; make both tables from the same data")
+                if entry[0] == key:
+                    return entry[1]
                 passed.add(*entry)
-            return passed[key]
+            return passed.pop(key)
 
     def lookup(key: str) -> Array:
         try:
