@@ -112,7 +112,7 @@ def main(corpora: Path | None, work: Path) -> None:
         "Names at 0.9 or more right (%)",
         "All answers at 0.9 or more right (%)",
     ]
-    print_table(header, [_open_set(task) for task in TASKS if task.endswith("-10")])
+    print_table(header, [_open_set(task) for task in TASKS])
     print_table(
         ["Who speaks when", "Time named right (%)", "Unknown (%)", "Wrong name (%)"],
         [_timeline("same-10", options) for options in ("--window=3", "--window=3 --closed-set")],

@@ -35,7 +35,8 @@ def _band(axes: "Axes", x: Floats, rows: Rows, name: str, label: str) -> None:
     axes.fill_between(
         x, _column(rows, f"{name}_low"), _column(rows, f"{name}_high"), color=line.get_color(), alpha=0.13, lw=0
     )
-    axes.plot(x, _column(rows, f"paper_{name}"), ":", color=line.get_color())
+    theirs = _column(rows, f"paper_{name}")
+    axes.plot(x[~np.isnan(theirs)], theirs[~np.isnan(theirs)], ":", color=line.get_color())
 
 
 def _error_by_enrolment(axes: "Axes", rows: Rows) -> None:
