@@ -14,9 +14,9 @@ from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.errors import InputError
 from speakertools.identify import Speakers
 from speakertools.identify.decisions import UNKNOWN_PRIOR
-from speakertools.io.audio import AudioFile, Channel
+from speakertools.io.audio import Channel
 from speakertools.io.folders import as_key, audio_files
-from speakertools.io.recordings import Clip, read_clips
+from speakertools.io.recordings import Clip, clips_of_files, read_clips
 from speakertools.io.specifiers import is_specifier
 from speakertools.io.table import Table, Tally
 from speakertools.io.tsv import tsv_line
@@ -37,8 +37,7 @@ def _table(name: str, files: list[str] | None, segments: str | None, channel: Ch
         table = read_clips(name, segments, channel)
         table.tally.permissive |= skip_bad
         return table
-    paths = Table(((file, Path(file)) for file in files), Tally("", skip_bad), len(files))
-    return paths.map(lambda _, path: Clip(AudioFile(path), channel))
+    return clips_of_files(files, skip_bad, channel)
 
 
 @command(

@@ -102,7 +102,9 @@ def read_background_group(file: Hdf5Reader) -> Background:
 
 
 def is_same_background(first: Background, second: Background) -> bool:
-    return all(map(np.array_equal, background_contents(first).values(), background_contents(second).values()))
+    return first is second or all(
+        map(np.array_equal, background_contents(first).values(), background_contents(second).values())
+    )
 
 
 def read_background(path: Path | str | None) -> Background:

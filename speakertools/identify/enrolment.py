@@ -13,10 +13,10 @@ from speakertools.identify.listening import Heard, listen
 from speakertools.identify.model import Voiceprint
 from speakertools.identify.speakers import Speakers
 from speakertools.io.atomic import updating
-from speakertools.io.audio import AudioFile, Channel
+from speakertools.io.audio import Channel
 from speakertools.io.datadir import clips_in
 from speakertools.io.folders import speaker_files
-from speakertools.io.recordings import Clip
+from speakertools.io.recordings import Clip, clips_of_files
 from speakertools.io.sources import is_data_dir, read_data_dir
 from speakertools.io.table import Table, Tally
 
@@ -29,8 +29,7 @@ def _clips(source: Path, channel: Channel, skip_bad: bool) -> tuple[dict[str, st
         data = read_data_dir(source)
         return data.utt2spk, clips_in(data, Tally(str(source), skip_bad), channel)
     speaker_of = {str(file): name for name, files in speaker_files(source).items() for file in files}
-    names = Table(speaker_of.items(), Tally("", skip_bad), len(speaker_of))
-    return speaker_of, names.map(lambda name, _: Clip(AudioFile(Path(name)), channel))
+    return speaker_of, clips_of_files(speaker_of, skip_bad, channel)
 
 
 def _add(database: Database, heard: dict[str, Heard], speaker_of: dict[str, str]) -> Database:

@@ -46,7 +46,7 @@ def listen(background: Background, clip: Clip, needed: Callable[[list[str]], Col
         digest.update(samples.tobytes())
         for band in needed(bands_of(clip, samples)):
             if voice := background[band].voice(samples):
-                (found,) = background[band].voiceprints([voice.frames])
+                found = background[band].voiceprint(voice.frames)
                 voiceprints[band] = voiceprints[band] + found if band in voiceprints else found
     # A call with a wideband jingle before it is still a call.
     if len(voiceprints) == len(BANDS) and 2 * voiceprints[WIDEBAND].frames < voiceprints[TELEPHONE].frames:

@@ -75,9 +75,8 @@ class BandModel:
         """The speech in some seconds of audio at 16 kHz."""
         return voice_features(self.band.resampled(samples), self.band.voice)
 
-    def voiceprints(self, recordings: Sequence[Floats]) -> list[Voiceprint]:
-        pairs = zip(self.embedder(self.extractor(recordings)), map(len, recordings), strict=True)
-        return [Voiceprint(embedding * count**0.5, count) for embedding, count in pairs]
+    def voiceprint(self, frames: Floats) -> Voiceprint:
+        return Voiceprint(self.embedder(self.extractor([frames]))[0] * len(frames) ** 0.5, len(frames))
 
     def profiles(self, voiceprints: Sequence[Voiceprint]) -> Profiles:
         totals = np.array([each.total for each in voiceprints], np.float32).reshape(-1, self.embedder.size)

@@ -41,7 +41,7 @@ class Session:
 
 
 def sessions_of(sources: Sequence[DataDir], limit: int, seed: int) -> list[Session]:
-    """At most `limit` sessions, by utt2session or else by speaker. Speakers are chosen whole."""
+    """At most `limit` sessions, by utt2session or else by speaker. Speakers come in a seeded order."""
     speakers: dict[str, list[Session]] = {}
     for source, data in enumerate(sources):
         known = data.tables.get("utt2session", {})

@@ -97,9 +97,7 @@ class Speakers:
             following = next(windows, None)
             models = {band: self._database.background[band] for band in self._needed(bands_of(clip, samples))}
             if voices := {band: voice for band, model in models.items() if (voice := model.voice(samples))}:
-                found = self._compare(
-                    {band: models[band].voiceprints([voice.frames])[0] for band, voice in voices.items()}
-                )
+                found = self._compare({band: models[band].voiceprint(voice.frames) for band, voice in voices.items()})
                 (answer,) = rank(self.names, found, unknown_prior, 1)
                 times = next(iter(voices.values())).times
                 # The first and the last window also decide for the recording's ends.

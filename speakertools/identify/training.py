@@ -72,7 +72,7 @@ def _train_band(
     # Scores of speakers whom the model has seen are too good to calibrate on. So it is fitted without
     # the held-out speakers, calibrated on them, and then fitted again with them.
     model = fitted(seen)
-    profiles = model.profiles([model.voiceprints([trials.frames(index)])[0] for index in range(len(trials.labels))])
+    profiles = model.profiles([model.voiceprint(trials.frames(index)) for index in range(len(trials.labels))])
     origins = [sessions[index] for index, _ in trials.labels]
     people, sources = (
         numbered((each.source, each.speaker) for each in origins),

@@ -1,6 +1,6 @@
 """Tables of audio: wav.scp or an archive of WAV files, cut by an optional segments file."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -85,6 +85,12 @@ def clips_of(wav: Map[str], segments: Map[Segment] | None, tally: Tally, channel
     return Table(segments.items(), tally, len(segments)).map(
         lambda _, segment: cut_clip(open_recording(wav[segment.recording]), segment, channel)
     )
+
+
+def clips_of_files(files: Collection[str], skip_bad: bool, channel: Channel) -> Table[Clip]:
+    """Plain files, each its own key. A name is never run."""
+    paths = Table(((file, Path(file)) for file in files), Tally("", skip_bad), len(files))
+    return paths.map(lambda _, path: Clip(AudioFile(path), channel))
 
 
 def audio_problems(wav: Map[str], segments: Map[Segment] | None) -> Iterator[tuple[str, InputError | None]]:
