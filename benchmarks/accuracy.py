@@ -16,9 +16,9 @@ from speakertools.corpora.splits import shuffled
 from speakertools.evaluation.identification import Trials
 from speakertools.identify import UNKNOWN
 from speakertools.identify.database import Database, Roster, read_database, write_database
-from speakertools.io.audio import AudioFile, write_wav
-from speakertools.io.recordings import Clip
-from speakertools.io.tsv import read_tsv
+from speakertools.io.audio.file import AudioFile, write_wav
+from speakertools.io.data.recordings import Clip
+from speakertools.io.tables.tsv import read_tsv
 
 TASKS = ("same-3", "same-10", "cross-3", "cross-10", "ocean-10", "phone-10")
 _CROWD = 10_000

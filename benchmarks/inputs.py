@@ -7,14 +7,14 @@ import numpy as np
 
 from benchmarks.timing import run
 from speakertools.corpora.splits import spread_over_speakers
-from speakertools.io.audio import AudioFile, write_wav
-from speakertools.io.datadir import DataDir, write_data_dir
-from speakertools.io.diag_gmm import format_diag_gmm
-from speakertools.io.readers import read_features
-from speakertools.io.recordings import Clip
-from speakertools.io.sources import read_data_dir
-from speakertools.io.text import read_lists, write_lines, write_map
-from speakertools.io.writers import write_table
+from speakertools.io.audio.file import AudioFile, write_wav
+from speakertools.io.data.datadir import DataDir, write_data_dir
+from speakertools.io.data.recordings import Clip
+from speakertools.io.data.sources import read_data_dir
+from speakertools.io.tables.diag_gmm import format_diag_gmm
+from speakertools.io.tables.readers import read_features
+from speakertools.io.tables.text import read_lists, write_lines, write_map
+from speakertools.io.tables.writers import write_table
 from speakertools.models.hmm import SILENCE, PhoneHmm
 from speakertools.store.lexicon import read_lexicon
 from speakertools.store.models import read_model

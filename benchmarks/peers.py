@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from speakertools.io.readers import read_features
-from speakertools.io.text import read_entries
-from speakertools.io.writers import write_table
+from speakertools.io.tables.readers import read_features
+from speakertools.io.tables.text import read_entries
+from speakertools.io.tables.writers import write_table
 
 
 def mfcc() -> None:

@@ -8,8 +8,8 @@ import click
 
 from benchmarks import inputs
 from benchmarks.timing import Timing, both, print_table, run
-from speakertools.io.datadir import combine, write_data_dir
-from speakertools.io.sources import read_data_dir
+from speakertools.io.data.datadir import combine, write_data_dir
+from speakertools.io.data.sources import read_data_dir
 
 _PART = "big/split/JOB"
 _FEATS = "scp:big/feats.JOB.scp"

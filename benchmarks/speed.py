@@ -17,8 +17,8 @@ import numpy as np
 from benchmarks import inputs
 from benchmarks.timing import both, median, medians, print_table, run
 from speakertools.arrays import Array
-from speakertools.io.readers import read_table
-from speakertools.io.scores import read_scores
+from speakertools.io.data.scores import read_scores
+from speakertools.io.tables.readers import read_table
 from speakertools.models.gmm import Gmm
 from speakertools.models.hmm import PhoneHmm, gaussians_of
 from speakertools.models.scoring import GmmBank

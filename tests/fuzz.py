@@ -17,7 +17,7 @@ with atheris.instrument_imports(include=["speakertools"]):
     from speakertools.corpora.manifest import read_manifest
     from speakertools.errors import InputError
     from speakertools.io import objects, readers, recordings, scores, specifiers, text
-    from speakertools.io.diag_gmm import format_diag_gmm
+    from speakertools.io.tables.diag_gmm import format_diag_gmm
     from speakertools.store.lexicon import read_lexicon
     from speakertools.store.models import read_model
 

@@ -8,8 +8,8 @@ import soundfile
 from scipy.special import logsumexp
 from scipy.stats import norm
 
-from speakertools.io.readers import read_table
-from speakertools.io.writers import write_table
+from speakertools.io.tables.readers import read_table
+from speakertools.io.tables.writers import write_table
 from speakertools.models.gmm import Gmm
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -11,8 +11,8 @@ from helpers import babble, load, wav, write
 from scipy.signal import resample_poly
 
 from speakertools.errors import InputError
-from speakertools.io.audio import AudioFile
-from speakertools.io.recordings import Clip
+from speakertools.io.audio.file import AudioFile
+from speakertools.io.data.recordings import Clip
 
 SOUND = babble(2)
 LOSSLESS = [("WAV", coding) for coding in ("PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE")] + [

@@ -15,7 +15,7 @@ from speakertools.corpora import aishell, librispeech, telephone
 from speakertools.corpora.download import Resource, download
 from speakertools.corpora.manifest import read_manifest
 from speakertools.errors import InputError
-from speakertools.io.sources import read_data_dir
+from speakertools.io.data.sources import read_data_dir
 
 
 class Mirror(BaseHTTPRequestHandler):

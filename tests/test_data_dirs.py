@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from speakertools.corpora.splits import choose_speakers, require_separate_audio, split_into_jobs, split_trials
 from speakertools.errors import InputError
-from speakertools.io.audio import AudioFile
-from speakertools.io.datadir import DataDir, in_kaldi_order
-from speakertools.io.folders import wav_entry
-from speakertools.io.recordings import Segment
-from speakertools.io.sources import read_data_dir
-from speakertools.io.text import read_map
+from speakertools.io.audio.file import AudioFile
+from speakertools.io.data.datadir import DataDir, in_kaldi_order
+from speakertools.io.data.folders import wav_entry
+from speakertools.io.data.recordings import Segment
+from speakertools.io.data.sources import read_data_dir
+from speakertools.io.tables.text import read_map
 from speakertools.store.lexicon import read_lexicon
 
 CLEAN = "u1 1\nu2 13\nü/3 说话人\n"

@@ -10,7 +10,7 @@ from conftest import Shell
 from helpers import tsv, write
 from slurm import wait_for
 
-from speakertools.io.sources import read_data_dir
+from speakertools.io.data.sources import read_data_dir
 
 RUN = (
     "./run.sh --synthetic-size '14 15 6 35' --enroll-seconds '5 3' --mfcc-gauss '2 8' --emc-gauss 1 --emc-dim 8"

@@ -10,7 +10,7 @@ from helpers import babble, frames, load, random_gmm, sample, save, scores_in, w
 from scipy.signal import resample_poly
 
 from speakertools.features.mfcc import WINDOW_TYPES
-from speakertools.io.objects import read_matrix
+from speakertools.io.tables.objects import read_matrix
 from speakertools.models.gmm import Gmm
 from speakertools.store.models import read_gmm
 

@@ -6,7 +6,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics.pairwise import rbf_kernel
 
 from speakertools.features.context import add_deltas
-from speakertools.io.objects import read_matrix
+from speakertools.io.tables.objects import read_matrix
 from speakertools.transforms.fourier import fourier_features
 
 

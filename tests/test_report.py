@@ -2,7 +2,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 from speakertools.evaluation.identification import Interval
-from speakertools.io.tsv import read_tsv, tsv_line
+from speakertools.io.tables.tsv import read_tsv, tsv_line
 from speakertools.report.tables import write_table
 
 NAMES = ["<script>alert(1)</script>", "=1+1", r"a|b \input{x} $5 & 50%_#", "[x](y) *z*"]

@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from speakertools.errors import InputError
-from speakertools.io.objects import write_object
-from speakertools.io.specifiers import parse_read, parse_write
-from speakertools.io.writers import write_table
+from speakertools.io.tables.objects import write_object
+from speakertools.io.tables.specifiers import parse_read, parse_write
+from speakertools.io.tables.writers import write_table
 
 keys = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=8).filter(lambda key: key != "[")
 

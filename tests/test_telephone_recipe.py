@@ -7,7 +7,7 @@ import soundfile
 from helpers import tsv, wav, write
 from scipy.signal import resample_poly
 
-from speakertools.io.sources import read_data_dir
+from speakertools.io.data.sources import read_data_dir
 
 
 def test_simulated_handsets_give_all_three_tables(sh):

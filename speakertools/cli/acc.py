@@ -6,8 +6,8 @@ from operator import add
 from speakertools.cli import options
 from speakertools.cli.aligning import accumulate_hmm, lexicon_for, supervision, supervision_options
 from speakertools.cli.command import arguments, command
-from speakertools.io.readers import read_features
-from speakertools.io.table import Tally
+from speakertools.io.tables.readers import read_features
+from speakertools.io.tables.table import Tally
 from speakertools.models.em import accumulate
 from speakertools.models.gmm import Gaussians
 from speakertools.models.hmm import PhoneHmm

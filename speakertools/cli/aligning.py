@@ -13,9 +13,9 @@ from speakertools.arrays import Array, Floats, Ints
 from speakertools.cli.command import Function, log, option, refuse_without
 from speakertools.errors import InputError, LeftOut, naming
 from speakertools.features.speech import no_speech, speech_mask
-from speakertools.io.readers import open_lookup, read_features
-from speakertools.io.table import Table
-from speakertools.io.text import read_groups, read_lists
+from speakertools.io.tables.readers import open_lookup, read_features
+from speakertools.io.tables.table import Table
+from speakertools.io.tables.text import read_groups, read_lists
 from speakertools.models.align import PhoneAligner, Utterance, aligner_for, batch_frames, check_indices
 from speakertools.models.hmm import AcousticModel, PhoneHmm, gaussians_of
 from speakertools.models.hmm_training import HmmStats, gather_stats

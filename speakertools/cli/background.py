@@ -7,7 +7,7 @@ from speakertools.cli.command import arguments, command, option
 from speakertools.identify.background import write_background
 from speakertools.identify.pieces import sessions_of
 from speakertools.identify.training import train_background
-from speakertools.io.sources import read_any
+from speakertools.io.data.sources import read_any
 
 
 @command("sid-background", "sid-background --network-steps=50 strangers my_background.h5")

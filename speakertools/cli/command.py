@@ -15,8 +15,8 @@ import numpy as np
 from speakertools import __version__
 from speakertools.errors import InputError
 from speakertools.io.atomic import transaction
-from speakertools.io.table import Tally
-from speakertools.io.text import read_lines
+from speakertools.io.tables.table import Tally
+from speakertools.io.tables.text import read_lines
 
 log = logging.getLogger("speakertools")
 Function = TypeVar("Function", bound=Callable[..., Any])

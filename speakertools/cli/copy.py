@@ -2,9 +2,9 @@
 
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command
-from speakertools.io.readers import read_table
-from speakertools.io.table import Tally
-from speakertools.io.writers import write_table
+from speakertools.io.tables.readers import read_table
+from speakertools.io.tables.table import Tally
+from speakertools.io.tables.writers import write_table
 
 
 @command("sid-copy", "sid-copy scp:feats.scp ark,t:feats.txt")

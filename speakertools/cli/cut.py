@@ -8,10 +8,10 @@ from speakertools.cli.command import arguments, command, log, option, refuse_wit
 from speakertools.errors import InputError, LeftOut
 from speakertools.features.cutting import select_columns, windows
 from speakertools.features.speech import no_speech, speech_mask
-from speakertools.io.readers import open_lookup, read_features
-from speakertools.io.table import Tally
-from speakertools.io.text import read_groups, write_map
-from speakertools.io.writers import open_writer
+from speakertools.io.tables.readers import open_lookup, read_features
+from speakertools.io.tables.table import Tally
+from speakertools.io.tables.text import read_groups, write_map
+from speakertools.io.tables.writers import open_writer
 
 
 @command(

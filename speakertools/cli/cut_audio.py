@@ -9,13 +9,13 @@ from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
 from speakertools.features.cutting import windows
 from speakertools.features.speech import no_speech, speech_mask
-from speakertools.io.datadir import DataDir, clips_in, write_data_dir
-from speakertools.io.folders import write_numbered_wav
-from speakertools.io.readers import open_lookup
-from speakertools.io.recordings import Clip
-from speakertools.io.sources import read_data_dir
-from speakertools.io.table import Tally
-from speakertools.io.text import Map
+from speakertools.io.data.datadir import DataDir, clips_in, write_data_dir
+from speakertools.io.data.folders import write_numbered_wav
+from speakertools.io.data.recordings import Clip
+from speakertools.io.data.sources import read_data_dir
+from speakertools.io.tables.readers import open_lookup
+from speakertools.io.tables.table import Tally
+from speakertools.io.tables.text import Map
 
 _RATE, _SHIFT = 16000, 160
 _FRAME = np.dtype([("samples", np.float32, _SHIFT), ("is_speech", bool)])

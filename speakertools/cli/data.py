@@ -8,12 +8,12 @@ from speakertools.cli.command import arguments, command, group, log, option
 from speakertools.cli.data_corpora import add_corpus_commands
 from speakertools.corpora import splits
 from speakertools.errors import InputError
-from speakertools.io.datadir import DataDir, combine, in_kaldi_order, sorts_by_speaker, write_data_dir
-from speakertools.io.folders import files_named_in
-from speakertools.io.readers import read_table
-from speakertools.io.recordings import audio_problems
-from speakertools.io.sources import read_any, read_data_dir
-from speakertools.io.text import Map, Report, invert, read_map, write_lines, write_map
+from speakertools.io.data.datadir import DataDir, combine, in_kaldi_order, sorts_by_speaker, write_data_dir
+from speakertools.io.data.folders import files_named_in
+from speakertools.io.data.recordings import audio_problems
+from speakertools.io.data.sources import read_any, read_data_dir
+from speakertools.io.tables.readers import read_table
+from speakertools.io.tables.text import Map, Report, invert, read_map, write_lines, write_map
 
 main = group(
     "sid-data",

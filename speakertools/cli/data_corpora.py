@@ -10,8 +10,8 @@ from speakertools.corpora import aishell, librispeech, speechocean, synthetic, t
 from speakertools.corpora.corpus import Corpus
 from speakertools.corpora.download import OPENSLR, download
 from speakertools.corpora.splits import require_separate_speakers
-from speakertools.io.datadir import in_kaldi_order, write_data_dir
-from speakertools.io.text import write_lines
+from speakertools.io.data.datadir import in_kaldi_order, write_data_dir
+from speakertools.io.tables.text import write_lines
 
 _RESOURCES = {
     "aishell": aishell.RESOURCES,

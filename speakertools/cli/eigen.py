@@ -6,10 +6,10 @@ import numpy as np
 from speakertools.arrays import Floats
 from speakertools.cli.command import arguments, command, log, option
 from speakertools.errors import InputError, naming
-from speakertools.io.readers import read_features
-from speakertools.io.table import Tally
-from speakertools.io.text import write_lines
-from speakertools.io.writers import write_table
+from speakertools.io.tables.readers import read_features
+from speakertools.io.tables.table import Tally
+from speakertools.io.tables.text import write_lines
+from speakertools.io.tables.writers import write_table
 from speakertools.models.hmm import gaussians_of
 from speakertools.store.eigenspace import write_eigenspace
 from speakertools.store.models import read_model

@@ -8,10 +8,10 @@ from speakertools.features.speech import no_speech
 from speakertools.identify.background import read_background
 from speakertools.identify.bands import BANDS, WIDEBAND
 from speakertools.identify.listening import listen
-from speakertools.io.audio import Channel
-from speakertools.io.recordings import Clip, read_clips
-from speakertools.io.table import Tally
-from speakertools.io.writers import write_table
+from speakertools.io.audio.file import Channel
+from speakertools.io.data.recordings import Clip, read_clips
+from speakertools.io.tables.table import Tally
+from speakertools.io.tables.writers import write_table
 from speakertools.transforms.vector import unit
 
 

@@ -3,7 +3,7 @@
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command
 from speakertools.identify import enroll
-from speakertools.io.audio import Channel
+from speakertools.io.audio.file import Channel
 
 
 @command("sid-enroll", "sid-enroll people speakers.h5")

@@ -9,8 +9,8 @@ from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.errors import naming
 from speakertools.evaluation.detection import equal_error_rate, error_curve, min_dcf
 from speakertools.evaluation.identification import Trials, ranks
-from speakertools.io.scores import Scores, closed_set, read_scores, read_truth
-from speakertools.io.text import write_lines
+from speakertools.io.data.scores import Scores, closed_set, read_scores, read_truth
+from speakertools.io.tables.text import write_lines
 
 
 @command("sid-eval", "sid-eval --top=2 utt2spk scores.txt")

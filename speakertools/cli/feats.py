@@ -15,12 +15,12 @@ from speakertools.features.context import add_deltas
 from speakertools.features.cutting import remove_mean, select_columns
 from speakertools.features.mfcc import WINDOW_TYPES, MfccOptions, compute_mfcc
 from speakertools.features.speech import detect_speech, no_speech
-from speakertools.io.audio import Channel
-from speakertools.io.recordings import Clip, read_clips
-from speakertools.io.specifiers import is_specifier, parse_write
-from speakertools.io.table import Tally
-from speakertools.io.text import parse_float, read_map, write_lines
-from speakertools.io.writers import open_writer
+from speakertools.io.audio.file import Channel
+from speakertools.io.data.recordings import Clip, read_clips
+from speakertools.io.tables.specifiers import is_specifier, parse_write
+from speakertools.io.tables.table import Tally
+from speakertools.io.tables.text import parse_float, read_map, write_lines
+from speakertools.io.tables.writers import open_writer
 
 _MFCC_OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "sample_frequency": ("Target rate in Hz.", {"low": 1000, "high": 768_000}),

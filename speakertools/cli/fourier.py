@@ -5,9 +5,9 @@ import numpy as np
 from speakertools.arrays import Floats
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
-from speakertools.io.readers import read_features
-from speakertools.io.table import Tally
-from speakertools.io.writers import write_table
+from speakertools.io.tables.readers import read_features
+from speakertools.io.tables.table import Tally
+from speakertools.io.tables.writers import write_table
 from speakertools.transforms.fourier import fourier_features
 
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from speakertools.cli.command import arguments, command, log, option
 from speakertools.evaluation.fratio import f_ratios
-from speakertools.io.readers import read_features
-from speakertools.io.table import Tally
-from speakertools.io.text import read_groups, write_lines
+from speakertools.io.tables.readers import read_features
+from speakertools.io.tables.table import Tally
+from speakertools.io.tables.text import read_groups, write_lines
 
 
 @command("sid-fratio", "sid-fratio --spk2utt=spk2utt scp:feats.scp -")

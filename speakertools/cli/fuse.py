@@ -5,8 +5,8 @@ import numpy as np
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
 from speakertools.errors import InputError
-from speakertools.io.objects import read_matrix
-from speakertools.io.scores import read_systems, rows_of, write_scores
+from speakertools.io.data.scores import read_systems, rows_of, write_scores
+from speakertools.io.tables.objects import read_matrix
 
 
 @command("sid-fuse", "sid-fuse --weights=0.4,0.6 scores.txt vector_scores.txt joint_scores.txt")

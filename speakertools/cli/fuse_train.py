@@ -5,8 +5,8 @@ import numpy as np
 from speakertools.cli.command import arguments, command, log, option
 from speakertools.errors import naming
 from speakertools.evaluation.fusion import train_fusion
-from speakertools.io.objects import write_matrix
-from speakertools.io.scores import as_trials, read_scores, read_truth
+from speakertools.io.data.scores import as_trials, read_scores, read_truth
+from speakertools.io.tables.objects import write_matrix
 
 
 @command(

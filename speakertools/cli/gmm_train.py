@@ -10,11 +10,11 @@ from speakertools.arrays import Floats, seeded
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, log, option, refuse_without
 from speakertools.errors import naming
-from speakertools.io.readers import read_features
 from speakertools.io.spool import Spool
-from speakertools.io.table import Tally
-from speakertools.io.text import read_groups
-from speakertools.io.writers import write_table
+from speakertools.io.tables.readers import read_features
+from speakertools.io.tables.table import Tally
+from speakertools.io.tables.text import read_groups
+from speakertools.io.tables.writers import write_table
 from speakertools.models import em
 from speakertools.models.gmm import Gaussians, Gmm
 from speakertools.store.models import POOLED_KEY, read_gmm, write_model

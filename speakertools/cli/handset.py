@@ -7,11 +7,11 @@ from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
 from speakertools.corpora.handset import RATE, Handset
 from speakertools.errors import InputError
-from speakertools.io.audio import Channel
-from speakertools.io.folders import write_numbered_wav
-from speakertools.io.recordings import Clip, read_clips
-from speakertools.io.table import Tally
-from speakertools.io.text import read_map, write_map
+from speakertools.io.audio.file import Channel
+from speakertools.io.data.folders import write_numbered_wav
+from speakertools.io.data.recordings import Clip, read_clips
+from speakertools.io.tables.table import Tally
+from speakertools.io.tables.text import read_map, write_map
 
 
 @command("sid-handset", "sid-handset --utt2handset=utt2spk scp:wav.scp telephone")

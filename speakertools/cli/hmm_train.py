@@ -7,9 +7,9 @@ import click
 from speakertools.cli import options
 from speakertools.cli.aligning import accumulate_hmm, lexicon_for, supervision, supervision_options
 from speakertools.cli.command import arguments, command, log, option
-from speakertools.io.readers import read_features
 from speakertools.io.spool import Spool
-from speakertools.io.table import Table, Tally
+from speakertools.io.tables.readers import read_features
+from speakertools.io.tables.table import Table, Tally
 from speakertools.models import em
 from speakertools.models.align import Utterance, check_indices
 from speakertools.models.hmm import PhoneHmm

@@ -14,12 +14,12 @@ from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.errors import InputError
 from speakertools.identify import Speakers
 from speakertools.identify.decisions import UNKNOWN_PRIOR
-from speakertools.io.audio import Channel
-from speakertools.io.folders import as_key, audio_files
-from speakertools.io.recordings import Clip, clips_of_files, read_clips
-from speakertools.io.specifiers import is_specifier
-from speakertools.io.table import Table, Tally
-from speakertools.io.tsv import tsv_line
+from speakertools.io.audio.file import Channel
+from speakertools.io.data.folders import as_key, audio_files
+from speakertools.io.data.recordings import Clip, clips_of_files, read_clips
+from speakertools.io.tables.specifiers import is_specifier
+from speakertools.io.tables.table import Table, Tally
+from speakertools.io.tables.tsv import tsv_line
 
 
 def _files(name: str) -> list[str]:

@@ -12,10 +12,10 @@ from speakertools.cli.command import Function, arguments, command, log, option
 from speakertools.errors import InputError, naming
 from speakertools.features.context import spliced_blocks
 from speakertools.features.speech import speech_mask
-from speakertools.io.objects import write_matrix
-from speakertools.io.readers import open_lookup, read_features
-from speakertools.io.table import Tally
-from speakertools.io.text import read_map
+from speakertools.io.tables.objects import write_matrix
+from speakertools.io.tables.readers import open_lookup, read_features
+from speakertools.io.tables.table import Tally
+from speakertools.io.tables.text import read_map
 from speakertools.transforms.lda import LdaStats, estimate_lda
 
 

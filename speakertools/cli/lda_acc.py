@@ -2,7 +2,7 @@
 
 from speakertools.cli.command import arguments, command
 from speakertools.cli.lda import gather, gathering_options
-from speakertools.io.table import Tally
+from speakertools.io.tables.table import Tally
 from speakertools.store.stats import write_lda_stats
 
 

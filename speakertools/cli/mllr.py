@@ -5,8 +5,8 @@ import numpy as np
 from speakertools.cli import options
 from speakertools.cli.aligning import speaker_stats
 from speakertools.cli.command import arguments, command, log, option
-from speakertools.io.table import Tally
-from speakertools.io.writers import open_writer
+from speakertools.io.tables.table import Tally
+from speakertools.io.tables.writers import open_writer
 from speakertools.models.hmm import gaussians_of
 from speakertools.store.models import read_model
 from speakertools.transforms.mllr import MllrEstimator

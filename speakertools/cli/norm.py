@@ -7,7 +7,7 @@ from speakertools.arrays import Floats
 from speakertools.cli.command import arguments, command, option
 from speakertools.errors import InputError, some
 from speakertools.evaluation.normalisation import cohort_statistics, standardise
-from speakertools.io.scores import read_scores, rows_of, write_scores
+from speakertools.io.data.scores import read_scores, rows_of, write_scores
 
 
 def _statistics(cohort: list[str], own: list[str], scores: Floats, top: int | None, name: str) -> Floats:

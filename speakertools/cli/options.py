@@ -3,8 +3,8 @@
 from speakertools.cli.command import Parsed, option
 from speakertools.errors import InputError
 from speakertools.features.cutting import parse_columns
-from speakertools.io.audio import Channel
-from speakertools.io.text import parse_float
+from speakertools.io.audio.file import Channel
+from speakertools.io.tables.text import parse_float
 
 
 def _parse_channel(text: str) -> Channel:

@@ -5,8 +5,8 @@ import numpy as np
 from speakertools.cli.command import arguments, command, option
 from speakertools.errors import InputError
 from speakertools.evaluation.fusion import POOLINGS, pool
-from speakertools.io.scores import Scores, read_scores, rows_of, write_scores
-from speakertools.io.text import read_map
+from speakertools.io.data.scores import Scores, read_scores, rows_of, write_scores
+from speakertools.io.tables.text import read_map
 
 
 @command(

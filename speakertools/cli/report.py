@@ -6,8 +6,8 @@ from typing import Any
 
 from speakertools.cli.command import Command, arguments, command, group, log, option
 from speakertools.errors import InputError
-from speakertools.io.streams import open_output
-from speakertools.io.text import write_lines
+from speakertools.io.tables.streams import open_output
+from speakertools.io.tables.text import write_lines
 from speakertools.report import analysis_tables, emc_tables, paper, telephone_tables
 from speakertools.report.figures import draw_figures
 from speakertools.report.page import render_page

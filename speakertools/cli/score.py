@@ -11,9 +11,9 @@ from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.cli.trials import TrialPlan, trials_option
 from speakertools.errors import naming
 from speakertools.features.cutting import select_columns
-from speakertools.io.readers import of_dimension, read_features
-from speakertools.io.scores import write_scores
-from speakertools.io.table import Tally
+from speakertools.io.data.scores import write_scores
+from speakertools.io.tables.readers import of_dimension, read_features
+from speakertools.io.tables.table import Tally
 from speakertools.models.scoring import GmmBank, RatioScorer
 from speakertools.store.models import read_gmm, read_gmms
 from speakertools.transforms.dynamic_mllr import Adaptation, AdaptiveScorer

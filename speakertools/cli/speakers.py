@@ -6,8 +6,8 @@ from speakertools.cli.command import arguments, command, group, log
 from speakertools.identify import remove
 from speakertools.identify.bands import BANDS
 from speakertools.identify.database import read_database
-from speakertools.io.text import write_lines
-from speakertools.io.tsv import tsv_line
+from speakertools.io.tables.text import write_lines
+from speakertools.io.tables.tsv import tsv_line
 
 main = group("sid-speakers", "List or remove the speakers of a database.", "sid-speakers list speakers.h5")
 

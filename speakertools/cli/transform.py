@@ -8,10 +8,10 @@ from speakertools.cli import options
 from speakertools.cli.command import command, option
 from speakertools.features.context import add_deltas, spliced_blocks
 from speakertools.features.cutting import remove_mean, select_columns
-from speakertools.io.objects import read_matrix
-from speakertools.io.readers import read_features
-from speakertools.io.table import Tally
-from speakertools.io.writers import write_table
+from speakertools.io.tables.objects import read_matrix
+from speakertools.io.tables.readers import read_features
+from speakertools.io.tables.table import Tally
+from speakertools.io.tables.writers import write_table
 from speakertools.models.hmm import gaussians_of
 from speakertools.store.models import read_model
 from speakertools.transforms.lda import apply_transform

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from speakertools.arrays import Floats
 from speakertools.cli.command import option
 from speakertools.errors import InputError, some
-from speakertools.io.scores import parse_trials
-from speakertools.io.table import Table
-from speakertools.io.text import read_lines
+from speakertools.io.data.scores import parse_trials
+from speakertools.io.tables.table import Table
+from speakertools.io.tables.text import read_lines
 
 trials_option = option(
     "--trials", None, "Score only these 'model test' pairs. Their labels are not used.", metavar="FILE"

@@ -8,11 +8,11 @@ from speakertools.arrays import Floats
 from speakertools.cli.command import arguments, command, option
 from speakertools.cli.trials import TrialPlan, trials_option
 from speakertools.errors import InputError
-from speakertools.io.objects import read_matrix
-from speakertools.io.readers import read_features
-from speakertools.io.scores import write_scores
-from speakertools.io.table import Table, Tally
-from speakertools.io.text import read_groups
+from speakertools.io.data.scores import write_scores
+from speakertools.io.tables.objects import read_matrix
+from speakertools.io.tables.readers import read_features
+from speakertools.io.tables.table import Table, Tally
+from speakertools.io.tables.text import read_groups
 from speakertools.transforms.lda import apply_transform
 from speakertools.transforms.vector import unit
 

@@ -7,9 +7,9 @@ from speakertools.corpora.corpus import Corpus, data_of_files, require_folder
 from speakertools.corpora.download import Resource
 from speakertools.corpora.splits import choose_speakers
 from speakertools.errors import InputError
-from speakertools.io.datadir import DataDir
-from speakertools.io.folders import audio_files
-from speakertools.io.text import read_entries, read_lines, read_map
+from speakertools.io.data.datadir import DataDir
+from speakertools.io.data.folders import audio_files
+from speakertools.io.tables.text import read_entries, read_lines, read_map
 
 log = logging.getLogger(__name__)
 # The checksums are those in PaddleSpeech's download script for this corpus.

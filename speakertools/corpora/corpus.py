@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from speakertools.errors import InputError
-from speakertools.io.audio import AudioFile
-from speakertools.io.datadir import DataDir
-from speakertools.io.folders import wav_entry
-from speakertools.io.recordings import Clip
+from speakertools.io.audio.file import AudioFile
+from speakertools.io.data.datadir import DataDir
+from speakertools.io.data.folders import wav_entry
+from speakertools.io.data.recordings import Clip
 from speakertools.store.lexicon import lexicon_entries
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from speakertools.corpora.corpus import Corpus, data_of_files, durations, require_folder, unstressed_lexicon
 from speakertools.corpora.download import Resource
 from speakertools.corpora.splits import take
-from speakertools.io.datadir import DataDir
-from speakertools.io.folders import audio_files
-from speakertools.io.text import invert, read_entries, read_lines
+from speakertools.io.data.datadir import DataDir
+from speakertools.io.data.folders import audio_files
+from speakertools.io.tables.text import invert, read_entries, read_lines
 
 # The checksums are those in PaddleSpeech's dataset/librispeech/librispeech.py.
 RESOURCES = [

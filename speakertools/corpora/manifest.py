@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from speakertools.errors import InputError, naming
-from speakertools.io.datadir import DataDir
-from speakertools.io.folders import as_key, wav_entry
-from speakertools.io.recordings import Segment
-from speakertools.io.streams import is_command
-from speakertools.io.text import check_key, read_lines
+from speakertools.io.data.datadir import DataDir
+from speakertools.io.data.folders import as_key, wav_entry
+from speakertools.io.data.recordings import Segment
+from speakertools.io.tables.streams import is_command
+from speakertools.io.tables.text import check_key, read_lines
 
 COLUMNS = ("file", "channel", "speaker", "conversation", "handset")
 ROLES = ("train", "test")

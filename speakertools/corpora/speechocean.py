@@ -5,10 +5,10 @@ from pathlib import Path
 
 from speakertools.corpora.corpus import Corpus, require_folder, unstressed_lexicon
 from speakertools.corpora.download import Resource
-from speakertools.io.datadir import DataDir, combine
-from speakertools.io.folders import wav_entry
-from speakertools.io.sources import read_data_dir
-from speakertools.io.text import parse_float, read_map
+from speakertools.io.data.datadir import DataDir, combine
+from speakertools.io.data.folders import wav_entry
+from speakertools.io.data.sources import read_data_dir
+from speakertools.io.tables.text import parse_float, read_map
 
 RESOURCES = [Resource("101/speechocean762.tar.gz", "speechocean762")]
 _ADULT_AGE = 18

@@ -8,8 +8,8 @@ from itertools import zip_longest
 import numpy as np
 
 from speakertools.errors import InputError, some
-from speakertools.io.datadir import DataDir
-from speakertools.io.streams import is_command
+from speakertools.io.data.datadir import DataDir
+from speakertools.io.tables.streams import is_command
 
 
 def shuffled(names: Iterable[str], seed: int) -> list[str]:

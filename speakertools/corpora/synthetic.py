@@ -8,9 +8,9 @@ from speakertools.arrays import seeded
 from speakertools.corpora import aishell
 from speakertools.corpora.synthesiser import FINALS, HOP, INITIALS, PAUSE, RATE, TONES, Voice, speak
 from speakertools.errors import InputError
-from speakertools.io.audio import write_wav
-from speakertools.io.table import progress
-from speakertools.io.text import write_lines
+from speakertools.io.audio.file import write_wav
+from speakertools.io.tables.table import progress
+from speakertools.io.tables.text import write_lines
 
 TRUTH = "data_aishell/transcript/phones.ctm"  # utterance, channel, start, duration and phone, as spoken
 _VOCABULARY = 400

@@ -11,8 +11,8 @@ from speakertools.corpora.corpus import Corpus, durations
 from speakertools.corpora.manifest import read_manifest
 from speakertools.corpora.splits import choose_speakers, require_separate_audio, shuffled, take
 from speakertools.errors import InputError
-from speakertools.io.datadir import DataDir
-from speakertools.io.text import invert
+from speakertools.io.data.datadir import DataDir
+from speakertools.io.tables.text import invert
 
 SPEAKERS = 45
 _MIN_TEST_SECONDS = 35  # of audio, which leaves 20 s of speech for the longest test

@@ -13,12 +13,12 @@ from speakertools.identify.listening import Heard, listen
 from speakertools.identify.model import Voiceprint
 from speakertools.identify.speakers import Speakers
 from speakertools.io.atomic import updating
-from speakertools.io.audio import Channel
-from speakertools.io.datadir import clips_in
-from speakertools.io.folders import speaker_files
-from speakertools.io.recordings import Clip, clips_of_files
-from speakertools.io.sources import is_data_dir, read_data_dir
-from speakertools.io.table import Table, Tally
+from speakertools.io.audio.file import Channel
+from speakertools.io.data.datadir import clips_in
+from speakertools.io.data.folders import speaker_files
+from speakertools.io.data.recordings import Clip, clips_of_files
+from speakertools.io.data.sources import is_data_dir, read_data_dir
+from speakertools.io.tables.table import Table, Tally
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from speakertools.features.bandwidth import is_telephone_band
 from speakertools.identify.background import Background
 from speakertools.identify.bands import BANDS, RATE, TELEPHONE, WIDEBAND
 from speakertools.identify.model import Voiceprint
-from speakertools.io.recordings import Clip
+from speakertools.io.data.recordings import Clip
 
 _STRETCH = 20 * RATE  # short enough for speech detection to follow a changing level
 _MIN_WIDEBAND_RATE = 14_000

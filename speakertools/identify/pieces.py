@@ -11,10 +11,10 @@ from speakertools.corpora.splits import shuffled
 from speakertools.errors import InputError
 from speakertools.features.voice import voice_features
 from speakertools.identify.bands import RATE, Band
-from speakertools.io.datadir import DataDir, clips_in
-from speakertools.io.recordings import Clip
-from speakertools.io.table import Tally
-from speakertools.io.text import invert
+from speakertools.io.data.datadir import DataDir, clips_in
+from speakertools.io.data.recordings import Clip
+from speakertools.io.tables.table import Tally
+from speakertools.io.tables.text import invert
 
 SPEEDS = (1.0, 0.9, 1.1)  # a changed speed makes a new speaker
 PIECE_SECONDS = 4

@@ -15,8 +15,8 @@ from speakertools.identify.decisions import UNKNOWN_PRIOR, Answer, Evidence, ran
 from speakertools.identify.listening import bands_of, listen, stretches
 from speakertools.identify.model import Profiles, Voiceprint
 from speakertools.identify.timeline import Turn, join_turns
-from speakertools.io.audio import AudioFile
-from speakertools.io.recordings import Clip
+from speakertools.io.audio.file import AudioFile
+from speakertools.io.data.recordings import Clip
 
 Audio = Path | str | Clip  # a string is a path, and never a command
 _STEPS_PER_WINDOW = 4

@@ -17,7 +17,7 @@ from speakertools.identify.extractor import Extractor, Statistics
 from speakertools.identify.model import BandModel
 from speakertools.identify.pieces import PIECE_SECONDS, Session, calibration_pieces, choose_held_out, training_pieces
 from speakertools.io.spool import Spool
-from speakertools.io.table import progress
+from speakertools.io.tables.table import progress
 from speakertools.parallel import ordered_map
 
 log = logging.getLogger(__name__)

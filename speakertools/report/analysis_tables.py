@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from speakertools.arrays import Floats
-from speakertools.io.readers import read_table
-from speakertools.io.sources import read_data_dir
-from speakertools.io.text import read_map
+from speakertools.io.data.sources import read_data_dir
+from speakertools.io.tables.readers import read_table
+from speakertools.io.tables.text import read_map
 from speakertools.models.align import Utterance, aligner_for
 from speakertools.models.hmm import gaussians_of
 from speakertools.models.scoring import GmmBank

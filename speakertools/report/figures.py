@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from speakertools.arrays import Floats
-from speakertools.io.tsv import read_tsv
+from speakertools.io.tables.tsv import read_tsv
 from speakertools.report import paper
 
 if TYPE_CHECKING:

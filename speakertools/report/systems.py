@@ -11,9 +11,9 @@ from speakertools.arrays import Floats, Mask
 from speakertools.errors import InputError
 from speakertools.evaluation.detection import error_curve
 from speakertools.evaluation.identification import Trials
-from speakertools.io.readers import read_features
-from speakertools.io.scores import closed_set, read_scores
-from speakertools.io.text import Map, read_map
+from speakertools.io.data.scores import closed_set, read_scores
+from speakertools.io.tables.readers import read_features
+from speakertools.io.tables.text import Map, read_map
 from speakertools.report.tables import Row
 
 _CONFUSIONS = 15

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from speakertools.errors import InputError
 from speakertools.evaluation.identification import Interval
-from speakertools.io.text import write_lines
-from speakertools.io.tsv import read_tsv, tsv_line
+from speakertools.io.tables.text import write_lines
+from speakertools.io.tables.tsv import read_tsv, tsv_line
 
 Row = Mapping[str, str | int | float | Interval | None]
 LABELS = ("corpus", "acoustic_model")  # the same in every row, and shown once above the table

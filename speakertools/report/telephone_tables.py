@@ -7,8 +7,8 @@ import numpy as np
 
 from speakertools.arrays import Mask
 from speakertools.evaluation.identification import Interval, Trials
-from speakertools.io.sources import read_data_dir
-from speakertools.io.text import Map
+from speakertools.io.data.sources import read_data_dir
+from speakertools.io.tables.text import Map
 from speakertools.report import paper
 from speakertools.report.systems import Cell, job_files, joined_map, read_cell
 from speakertools.report.tables import Row

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from speakertools.errors import InputError
-from speakertools.io.text import read_lines
+from speakertools.io.tables.text import read_lines
 from speakertools.models.lexicon import Lexicon
 
 _PROBABILITY = re.compile(r"[01]?\.[0-9]+|1\.?")  # the second field of Kaldi's lexiconp.txt

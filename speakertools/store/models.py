@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from speakertools.errors import InputError, naming
-from speakertools.io.diag_gmm import format_diag_gmm, is_diag_gmm, parse_diag_gmm
 from speakertools.io.hdf5 import SIGNATURE, Hdf5Reader, open_hdf5, write_hdf5
-from speakertools.io.objects import read_object, require_finite
-from speakertools.io.readers import read_key, read_table
-from speakertools.io.specifiers import is_specifier
-from speakertools.io.streams import open_input, open_output
-from speakertools.io.writers import write_table
+from speakertools.io.tables.diag_gmm import format_diag_gmm, is_diag_gmm, parse_diag_gmm
+from speakertools.io.tables.objects import read_object, require_finite
+from speakertools.io.tables.readers import read_key, read_table
+from speakertools.io.tables.specifiers import is_specifier
+from speakertools.io.tables.streams import open_input, open_output
+from speakertools.io.tables.writers import write_table
 from speakertools.models.gmm import Gmm, stack
 from speakertools.models.hmm import AcousticModel, PhoneHmm
 

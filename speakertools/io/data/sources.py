@@ -6,11 +6,11 @@ from collections import Counter
 from pathlib import Path
 
 from speakertools.errors import InputError
-from speakertools.io.datadir import UTTERANCE_TABLES, DataDir
-from speakertools.io.folders import as_key, speaker_files, wav_entry
-from speakertools.io.recordings import read_segments
-from speakertools.io.streams import is_command, split_offset
-from speakertools.io.text import Report, check_key, fail, read_entries, read_lists, read_map
+from speakertools.io.data.datadir import UTTERANCE_TABLES, DataDir
+from speakertools.io.data.folders import as_key, speaker_files, wav_entry
+from speakertools.io.data.recordings import read_segments
+from speakertools.io.tables.streams import is_command, split_offset
+from speakertools.io.tables.text import Report, check_key, fail, read_entries, read_lists, read_map
 
 _SEXES = {"m": "m", "male": "m", "f": "f", "female": "f"}
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from speakertools.arrays import Array
 from speakertools.errors import InputError, naming
-from speakertools.io.binary import MARKER, MAX_VALUES, read_binary, write_binary
-from speakertools.io.streams import open_input, open_output
-from speakertools.io.text import MAX_LINE_BYTES
+from speakertools.io.tables.binary import MARKER, MAX_VALUES, read_binary, write_binary
+from speakertools.io.tables.streams import open_input, open_output
+from speakertools.io.tables.text import MAX_LINE_BYTES
 
 Kind = Literal["matrix", "vector", "integer vector", "any"]
 

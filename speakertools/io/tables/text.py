@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from speakertools.errors import InputError
-from speakertools.io.specifiers import is_specifier, parse_read
-from speakertools.io.streams import FAILURE_KEY, open_input, open_output
+from speakertools.io.tables.specifiers import is_specifier, parse_read
+from speakertools.io.tables.streams import FAILURE_KEY, open_input, open_output
 
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u2028-\u202e\u2060\ufeff\ud800-\udfff]")
 MAX_LINE_BYTES = 1 << 26

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from speakertools.io.text import read_lines
+from speakertools.io.tables.text import read_lines
 
 # A spreadsheet would run these. Numbers and telephone numbers with a sign are left alone.
 _FORMULA = re.compile(r"""[=@"]|[+-].*[(|!]""")

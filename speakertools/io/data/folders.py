@@ -11,9 +11,9 @@ from urllib.parse import quote
 
 from speakertools.arrays import Floats
 from speakertools.errors import InputError, some
-from speakertools.io.audio import EXTENSIONS, FOREIGN_EXTENSIONS, write_wav
-from speakertools.io.streams import is_command, split_offset
-from speakertools.io.text import is_visible
+from speakertools.io.audio.file import EXTENSIONS, FOREIGN_EXTENSIONS, write_wav
+from speakertools.io.tables.streams import is_command, split_offset
+from speakertools.io.tables.text import is_visible
 
 
 def is_audio(path: Path) -> bool:

@@ -9,11 +9,11 @@ import numpy as np
 
 from speakertools.arrays import Floats
 from speakertools.errors import InputError, StreamError
-from speakertools.io.audio import AudioFile, Channel, read_archived_wav
-from speakertools.io.readers import archive_entries
-from speakertools.io.specifiers import parse_read
-from speakertools.io.table import Table, Tally, progress
-from speakertools.io.text import Map, Report, fail, parse_float, read_entries, read_lists
+from speakertools.io.audio.file import AudioFile, Channel, read_archived_wav
+from speakertools.io.tables.readers import archive_entries
+from speakertools.io.tables.specifiers import parse_read
+from speakertools.io.tables.table import Table, Tally, progress
+from speakertools.io.tables.text import Map, Report, fail, parse_float, read_entries, read_lists
 
 MAX_OVERSHOOT_SECONDS = 0.5  # as Kaldi's extract-segments: durations are often rounded up
 

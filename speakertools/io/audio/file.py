@@ -17,10 +17,10 @@ import numpy as np
 
 from speakertools.arrays import Floats
 from speakertools.errors import InputError, naming
-from speakertools.io import containers
-from speakertools.io.binary import read_exactly
-from speakertools.io.channels import voice_channel
-from speakertools.io.streams import is_command, open_file, open_input, open_output, split_offset
+from speakertools.io.audio import containers
+from speakertools.io.audio.channels import voice_channel
+from speakertools.io.tables.binary import read_exactly
+from speakertools.io.tables.streams import is_command, open_file, open_input, open_output, split_offset
 
 EXTENSIONS = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".aif", ".aiff", ".aifc", ".au", ".caf", ".w64"}
 # Audio that libsndfile cannot read. Folders list it too, so that it is refused by name and not passed over.

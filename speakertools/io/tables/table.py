@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from speakertools.arrays import Array
 from speakertools.errors import InputError, LeftOut, StreamError, some
 from speakertools.io.spool import Spool
-from speakertools.io.text import Map
+from speakertools.io.tables.text import Map
 from speakertools.parallel import batched, ordered_map
 
 log = logging.getLogger(__name__)

@@ -9,12 +9,12 @@ import numpy as np
 
 from speakertools.arrays import Array, Floats
 from speakertools.errors import InputError, LeftOut, StreamError, naming
-from speakertools.io.objects import Kind, read_object, require_finite
-from speakertools.io.specifiers import apply_range, parse_read, split_range
 from speakertools.io.spool import Spool
-from speakertools.io.streams import FAILURE_KEY, open_input
-from speakertools.io.table import Table, Tally
-from speakertools.io.text import MAX_KEY_BYTES, check_key, read_entries
+from speakertools.io.tables.objects import Kind, read_object, require_finite
+from speakertools.io.tables.specifiers import apply_range, parse_read, split_range
+from speakertools.io.tables.streams import FAILURE_KEY, open_input
+from speakertools.io.tables.table import Table, Tally
+from speakertools.io.tables.text import MAX_KEY_BYTES, check_key, read_entries
 
 Value = TypeVar("Value")
 MAX_FEATURE_VALUE = 1e15  # squares and their sums must fit float32

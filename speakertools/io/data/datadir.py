@@ -7,10 +7,10 @@ from typing import TypeVar
 
 from speakertools.errors import InputError, some
 from speakertools.io.atomic import transaction
-from speakertools.io.audio import Channel
-from speakertools.io.recordings import Clip, Segment, clips_of
-from speakertools.io.table import Table, Tally
-from speakertools.io.text import Map, invert, write_map
+from speakertools.io.audio.file import Channel
+from speakertools.io.data.recordings import Clip, Segment, clips_of
+from speakertools.io.tables.table import Table, Tally
+from speakertools.io.tables.text import Map, invert, write_map
 
 Value = TypeVar("Value")
 UTTERANCE_TABLES = ("text", "feats.scp", "vad.scp", "utt2*")

@@ -8,10 +8,10 @@ from pathlib import Path
 from speakertools.arrays import Array
 from speakertools.errors import InputError, StreamError, naming
 from speakertools.io.atomic import transaction
-from speakertools.io.objects import require_finite, write_object
-from speakertools.io.specifiers import parse_write
-from speakertools.io.streams import is_plain_output, marking_failure, open_output
-from speakertools.io.text import check_key, read_entries, write_lines
+from speakertools.io.tables.objects import require_finite, write_object
+from speakertools.io.tables.specifiers import parse_write
+from speakertools.io.tables.streams import is_plain_output, marking_failure, open_output
+from speakertools.io.tables.text import check_key, read_entries, write_lines
 
 Write = Callable[[str, Array], None]
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from speakertools.arrays import Floats
 from speakertools.errors import InputError
-from speakertools.io.binary import MARKER, read_binary, read_token
-from speakertools.io.objects import Kind, read_object, require_finite, require_kind, write_object
+from speakertools.io.tables.binary import MARKER, read_binary, read_token
+from speakertools.io.tables.objects import Kind, read_object, require_finite, require_kind, write_object
 
 _START = re.compile(rb"(\0B|\s*)<DiagGMM(Begin)?>")
 _FIELDS: dict[bytes, Kind] = {

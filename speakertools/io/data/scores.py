@@ -10,8 +10,8 @@ import numpy as np
 
 from speakertools.arrays import Floats, Ints
 from speakertools.errors import InputError, some
-from speakertools.io.streams import marking_failure, open_output
-from speakertools.io.text import Map, parse_float, read_lines, read_map
+from speakertools.io.tables.streams import marking_failure, open_output
+from speakertools.io.tables.text import Map, parse_float, read_lines, read_map
 
 _LABELS = {"target": 1.0, "nontarget": 0.0}
 

@@ -1,0 +1,1 @@
+"""Audio: decoders, channels and resampling."""

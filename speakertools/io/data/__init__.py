@@ -1,0 +1,1 @@
+"""Data directories, folders of speakers, segments, trials, scores and RTTM."""

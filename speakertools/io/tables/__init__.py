@@ -1,0 +1,1 @@
+"""Kaldi's tables: specifiers, pipes, ark and scp, and text maps."""
