@@ -16,7 +16,8 @@ from speakertools.corpora.splits import shuffled
 from speakertools.evaluation.identification import Trials
 from speakertools.identify import UNKNOWN
 from speakertools.identify.database import Database, Roster, read_database, write_database
-from speakertools.io.audio.file import AudioFile, write_wav
+from speakertools.io.audio.file import AudioFile
+from speakertools.io.audio.wav import write_wav
 from speakertools.io.data.recordings import Clip
 from speakertools.io.tables.tsv import read_tsv
 
@@ -56,7 +57,7 @@ def _open_set(task: str) -> list[str]:
 def _timeline(task: str, options: str) -> list[str]:
     """A simulated meeting: 100 clips of 5 s in a seeded order, end to end."""
     clips = [Path(name) for name in shuffled(map(str, Path(task, "test").glob("*/*.wav")), 0)[:100]]
-    write_wav(Path("meeting.wav"), np.concatenate([Clip(AudioFile(clip)).samples(16000) for clip in clips]), 16000)
+    write_wav(Path("meeting.wav"), (Clip(AudioFile(clip)).samples(16000) for clip in clips), 16000)
     run(f"sid-identify {options} {task}.h5 meeting.wav >meeting.rttm")
     truth = np.repeat([clip.parent.name for clip in clips], 500)
     found = np.full(len(truth), "", object)

@@ -7,8 +7,10 @@ import numpy as np
 
 from benchmarks.timing import run
 from speakertools.corpora.splits import spread_over_speakers
-from speakertools.io.audio.file import AudioFile, write_wav
-from speakertools.io.data.datadir import DataDir, write_data_dir
+from speakertools.io.audio.file import AudioFile
+from speakertools.io.audio.wav import write_wav
+from speakertools.io.data.datadir import DataDir
+from speakertools.io.data.kaldi_form import write_data_dir
 from speakertools.io.data.recordings import Clip
 from speakertools.io.data.sources import read_data_dir
 from speakertools.io.tables.diag_gmm import format_diag_gmm
@@ -57,7 +59,7 @@ def _write_audio(source: DataDir) -> None:
         if seconds < HOURS * 3600:
             samples = Clip(AudioFile(source.wav[utterance])).samples(16000)
             wav[utterance], seconds = f"wav/{utterance}.wav", seconds + len(samples) / 16000
-            write_wav(Path(wav[utterance]), samples, 16000)
+            write_wav(Path(wav[utterance]), [samples], 16000)
     write_data_dir(Path("data"), DataDir(wav, source.utt2spk, tables={"text": source.tables["text"]}).subset(wav))
 
 

@@ -8,7 +8,8 @@ import click
 
 from benchmarks import inputs
 from benchmarks.timing import Timing, both, print_table, run
-from speakertools.io.data.datadir import combine, write_data_dir
+from speakertools.io.data.datadir import combine
+from speakertools.io.data.kaldi_form import write_data_dir
 from speakertools.io.data.sources import read_data_dir
 
 _PART = "big/split/JOB"

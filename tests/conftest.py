@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,12 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import speakertools.cli  # noqa: F401  (one BLAS thread, as in the commands)
+
+# isort: split
+import soundfile
+from helpers import NAMES, wav
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # which that import took away
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
@@ -35,6 +42,12 @@ class Shell:
         result = self.run(script)
         assert result.returncode == 0, result.stderr
         return result
+
+    def peak_megabytes(self, command):
+        """Through a small process, since a child starts with the peak of the one that forked it."""
+        measure = "import os, subprocess, sys; _, status, use = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)"
+        printed = self(f"python -c '{measure}; print(use.ru_maxrss); sys.exit(bool(status))' {command}").stdout
+        return int(printed.split()[-1]) / (1e6 if os.uname().sysname == "Darwin" else 1e3)
 
     def fails(self, script, *phrases):
         """The script must end in one line of error that holds the phrases, and leave no new file."""
@@ -72,3 +85,33 @@ def speech(tmp_path_factory):
         sid-feats --cmn --delta-order=1 scp:background/wav.scp "ark,scp:$PWD/feats.ark,feats.scp"
     """)
     return shell.folder
+
+
+@pytest.fixture(scope="session")
+def voices(speech):
+    """Six speakers' utterances. The first four are NAMES."""
+    folders = sorted(speech.glob("corpora/data_aishell/wav/[dt]e*/*"), key=lambda folder: folder.name)
+    return [[soundfile.read(file)[0] for file in sorted(folder.iterdir())] for folder in folders]
+
+
+@pytest.fixture(scope="session")
+def home(voices, speech, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("people")
+    for name, takes in zip(NAMES, voices, strict=False):
+        for index in range(3):
+            wav(folder / "people" / name / f"take {index}.wav", takes[index])
+        wav(folder / "clips" / f"{name}.FLAC", takes[3], format="FLAC")
+    Shell(folder)(f"""
+        sid-recipe background work
+        work/run.sh --data {speech}/background --network-steps 100
+        mv work/exp/default/model/background.h5 synthetic.h5; rm -r work
+        echo --background=synthetic.h5 >enroll.conf
+        sid-enroll --config=enroll.conf people speakers.h5
+    """)
+    return folder
+
+
+@pytest.fixture
+def here(sh, home):
+    shutil.copytree(home, sh.folder, dirs_exist_ok=True)
+    return sh

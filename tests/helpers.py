@@ -13,6 +13,7 @@ from speakertools.io.tables.writers import write_table
 from speakertools.models.gmm import Gmm
 
 ROOT = Path(__file__).resolve().parents[1]
+NAMES = ["Ann Lee", "张三", "it's $(touch ran)", "Dan"]
 
 
 def save(path, **table):
@@ -74,3 +75,8 @@ def babble(seconds, rate=16000, seed=0):
 def wav(path, samples, rate=16000, **options):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, samples, rate, **options)
+
+
+def answers(shell, arguments):
+    shell(f"sid-identify {arguments} >answers.tsv")
+    return tsv("answers.tsv")

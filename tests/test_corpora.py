@@ -15,6 +15,7 @@ from speakertools.corpora import aishell, librispeech, telephone
 from speakertools.corpora.download import Resource, download
 from speakertools.corpora.manifest import read_manifest
 from speakertools.errors import InputError
+from speakertools.io.audio.wav import split_channel_entry
 from speakertools.io.data.sources import read_data_dir
 
 
@@ -85,11 +86,12 @@ def test_unpacking_stays_inside_its_folder(sh, mirror, name, kind):
 
 
 def test_aishell_is_checked_unpacked_speaker_by_speaker_and_prepared(sh, mirror):
-    wav("a.wav", babble(0.1))
     parts = {"S0002": "train", "S0003": "train", "S0724": "dev", "S0764": "test"}
+    for seed, speaker in enumerate(parts):
+        wav(f"{speaker}.wav", babble(0.1, seed=seed))
     files = {
         f"data_aishell/wav/{speaker}.tar.gz": packed(
-            {f"{part}/{speaker}/BAC009{speaker}W012{n}.wav": Path("a.wav").read_bytes() for n in "12"}
+            {f"{part}/{speaker}/BAC009{speaker}W012{n}.wav": Path(f"{speaker}.wav").read_bytes() for n in "12"}
         )
         for speaker, part in parts.items()
     }
@@ -155,7 +157,7 @@ def test_librispeech_in_its_official_layout_for_both_recipes(sh):
 def test_speechocean_evaluates_only_the_adults_of_its_test_part(sh):
     for part, ages in {"train": {"0001": 30}, "test": {"0002": 9, "0003": 18}}.items():
         for speaker in ages:
-            wav(f"speechocean762/WAVE/SPEAKER{speaker}/{speaker}1.WAV", babble(0.1), format="WAV")
+            wav(f"speechocean762/WAVE/SPEAKER{speaker}/{speaker}1.WAV", babble(0.1, seed=int(speaker)), format="WAV")
         write(f"speechocean762/{part}/wav.scp", "".join(f"{s}1\tWAVE/SPEAKER{s}/{s}1.WAV\n" for s in ages))
         write(f"speechocean762/{part}/utt2spk", "".join(f"{s}1 {s}\n" for s in ages))
         write(f"speechocean762/{part}/spk2age", "".join(f"{s}\t{age}\n" for s, age in ages.items()))
@@ -201,7 +203,7 @@ def test_manifests_as_spreadsheets_save_them(sh, text):
     write("clean.csv", MANIFEST)
     write("saved.csv", text)
     assert read_manifest(Path("saved.csv")) == read_manifest(Path("clean.csv"))
-    assert read_manifest(Path("saved.csv")).segments["bo-1"].channel == 1
+    assert split_channel_entry(read_manifest(Path("saved.csv")).wav["bo-1"])[1] == 1
 
 
 @pytest.mark.parametrize(

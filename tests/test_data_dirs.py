@@ -6,11 +6,13 @@ from helpers import babble, load, wav, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from speakertools.corpora.splits import choose_speakers, require_separate_audio, split_into_jobs, split_trials
+from speakertools.corpora.splits import choose_speakers, split_into_jobs, split_trials
 from speakertools.errors import InputError
 from speakertools.io.audio.file import AudioFile
-from speakertools.io.data.datadir import DataDir, in_kaldi_order
-from speakertools.io.data.folders import wav_entry
+from speakertools.io.data.datadir import DataDir
+from speakertools.io.data.entries import wav_entry
+from speakertools.io.data.kaldi_form import in_kaldi_order
+from speakertools.io.data.overlap import require_separate_audio
 from speakertools.io.data.recordings import Segment
 from speakertools.io.data.sources import read_data_dir
 from speakertools.io.tables.text import read_map
@@ -81,15 +83,21 @@ def test_check_reports_every_problem_and_fix_keeps_the_sound_utterances(sh):
         "data/wav.scp", "z good.wav\r\ngone gone.wav\r\ncut cut.wav\r\norphan good.wav\r\ntwice good.wav\r\ny good.wav"
     )
     write("data/utt2spk", "\ufeffz\t1\ny 13\ngone 1\ncut 1\nsilent 1\ntwice 1\ntwice 13\n")
-    write("data/text", "y hello\nghost boo\n")
-    write("data/spk2gender", "1 F\n13 x\n")
+    write("data/text", "y hello\nz hi\nghost boo\n")
+    write("data/spk2gender", "1 F\n13 Male\n2 x\n")
     report = sh.fails("sid-data check data", "problem(s)").stderr
     assert all(
         word in report for word in ("gone.wav", "truncated", "orphan", "duplicate key twice", "silent", "ghost", "'x'")
     )
     sh("sid-data fix data fixed; sid-data check fixed")
     files = {name: Path("fixed", name).read_text() for name in ("utt2spk", "spk2utt", "text", "spk2gender", "utt2orig")}
-    assert list(files.values()) == ["1-z 1\n13-y 13\n", "1 1-z\n13 13-y\n", "13-y hello\n", "1 f\n", "1-z z\n13-y y\n"]
+    assert list(files.values()) == [
+        "1-z 1\n13-y 13\n",
+        "1 1-z\n13 13-y\n",
+        "1-z hi\n13-y hello\n",
+        "1 f\n13 m\n",
+        "1-z z\n13-y y\n",
+    ]
     sh.fails("sid-data fix fixed fixed", "both an input and an output")
 
 
@@ -115,6 +123,7 @@ def test_folders_that_would_lose_or_merge_audio_are_refused(sh):
     wav("people/a_b/1.wav", babble(0.1))
     sh.fails("sid-data copy people other", "both become a_b")
     os.rename("people/a_b/1.wav", "people/loose.wav")
+    os.rmdir("people/a_b")
     sh.fails("sid-data copy people other", "loose.wav", "no speaker")
 
 
@@ -147,7 +156,7 @@ def test_overlapping_audio_is_noticed():
         return DataDir({"call": "call.wav"}, {key: "s"}, {key: Segment("call", start, end)})
 
     require_separate_audio(side("a", 0, 5), side("b", 5, -1))
-    with pytest.raises(InputError, match="b and a share audio"):
+    with pytest.raises(InputError, match=r"b .* and a .* share audio"):
         require_separate_audio(side("a", 0, 5.5), side("b", 5, -1))
 
 

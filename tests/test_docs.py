@@ -75,7 +75,7 @@ def test_every_command_has_short_help_and_a_launcher():
 def test_starting_a_command_imports_nothing_heavy():
     modules = ", ".join(target.partition(":")[0] for target in SCRIPTS.values())
     loaded = subprocess.check_output([sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"], text=True)
-    assert not {"scipy", "h5py", "matplotlib", "soundfile", "tqdm"} & set(loaded.split())
+    assert not {"av", "scipy", "h5py", "matplotlib", "soundfile", "tqdm"} & set(loaded.split())
 
 
 def test_links_in_the_manual_lead_somewhere():

@@ -106,3 +106,7 @@ def test_cutting_counts_speech_frames(sh):
     assert Path("map").read_text() == "a-0000000 a\na-0000150 a\na-0000300 a\n"
     assert np.array_equal(list(load("out").values()), [joined[:200], joined[150:350], joined[300:500]])
     sh.fails("sid-cut --window=3.5 ark:feats.ark ark:other", "key a/1", "less than a window")
+
+
+def test_a_mean_of_speech_only_needs_a_mean(sh):
+    sh.fails("sid-feats --cmn-speech-only scp:wav.scp ark:out", "--cmn-speech-only has no effect without --cmn")

@@ -3,17 +3,18 @@
 These are all alike to a model of real speech, so most tests use a background model that is trained on them.
 """
 
+import hashlib
 import json
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 import soundfile
-from conftest import Shell
-from helpers import tsv, wav, write
+from helpers import NAMES, answers, tsv, wav, write
 from scipy.signal import butter, lfilter, resample_poly
 
 from speakertools.arrays import seeded
@@ -21,45 +22,9 @@ from speakertools.corpora.handset import Handset
 from speakertools.features.bandwidth import is_telephone_band
 from speakertools.features.pitch import pitch_and_voicing
 from speakertools.identify import NO_SPEECH, UNKNOWN, Speakers, background, enroll, remove
+from speakertools.identify.database import read_database, write_database
 from speakertools.identify.decisions import Evidence, rank
 from speakertools.models.network import loss_and_gradients
-
-NAMES = ["Ann Lee", "张三", "it's $(touch ran)", "Dan"]
-
-
-@pytest.fixture(scope="module")
-def voices(speech):
-    """Six speakers' utterances. The first four are NAMES."""
-    folders = sorted(speech.glob("corpora/data_aishell/wav/[dt]e*/*"), key=lambda folder: folder.name)
-    return [[soundfile.read(file)[0] for file in sorted(folder.iterdir())] for folder in folders]
-
-
-@pytest.fixture(scope="module")
-def home(voices, speech, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("people")
-    for name, takes in zip(NAMES, voices, strict=False):
-        for index in range(3):
-            wav(folder / "people" / name / f"take {index}.wav", takes[index])
-        wav(folder / "clips" / f"{name}.FLAC", takes[3], format="FLAC")
-    Shell(folder)(f"""
-        sid-recipe background work
-        work/run.sh --data {speech}/background --network-steps 100
-        mv work/exp/default/model/background.h5 synthetic.h5; rm -r work
-        echo --background=synthetic.h5 >enroll.conf
-        sid-enroll --config=enroll.conf people speakers.h5
-    """)
-    return folder
-
-
-@pytest.fixture
-def here(sh, home):
-    shutil.copytree(home, sh.folder, dirs_exist_ok=True)
-    return sh
-
-
-def answers(shell, arguments):
-    shell(f"sid-identify {arguments} >answers.tsv")
-    return tsv("answers.tsv")
 
 
 def test_clips_get_their_speakers_names_in_every_format(here):
@@ -237,7 +202,7 @@ def test_windows_say_who_speaks_when(here, voices):
 
 def test_mistakes_are_named(here, voices):
     write("clips/memo.m4a", b"\0\0\0\x20ftypM4A " + bytes(100))
-    here.fails("sid-identify speakers.h5 clips", "memo.m4a", "ffmpeg", "--skip-bad")
+    here.fails("sid-identify speakers.h5 clips", "memo.m4a", "damaged", "--skip-bad")
     here.fails("sid-identify clips speakers.h5", "clips is a folder", "argument order")
     here.fails("sid-speakers remove speakers.h5 -bob", "put -- before")
     assert len(answers(here, "--skip-bad speakers.h5 clips")) == 4
@@ -270,3 +235,17 @@ def test_the_networks_gradients_match_finite_differences():
         step = 1e-7 * rng.standard_normal(gradient.shape)
         moved = loss_and_gradients({**net, name: net[name] + step}, batch, speakers, 0.1)[0]
         assert moved - loss == pytest.approx((gradient * step).sum(), rel=1e-3)
+
+
+def test_lossy_files_that_another_decoder_enrolled_are_not_counted_twice(here):
+    """The first release took its digests of libsndfile's samples."""
+    digests = {}
+    for name, (extension, options) in zip(
+        NAMES, [("mp3", {}), ("ogg", {}), ("opus", {"format": "OGG", "subtype": "OPUS"})], strict=False
+    ):
+        wav(file := f"lossy/{name}/a.{extension}", soundfile.read(f"clips/{name}.FLAC")[0], **options)
+        with soundfile.SoundFile(file) as sound:
+            digests[hashlib.sha256((sound.read(dtype="float32") * 32768).tobytes()).hexdigest()] = name
+    database = read_database("speakers.h5")
+    write_database("speakers.h5", replace(database, recordings=database.recordings | digests))
+    assert "0 new recordings, 3 already known" in here("sid-enroll lossy speakers.h5").stderr

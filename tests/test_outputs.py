@@ -1,6 +1,7 @@
 """Nothing lost, nothing run."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -135,3 +136,61 @@ def test_hdf5_files_that_point_elsewhere_or_lack_their_data_are_refused(sh, faul
             file.attrs["format_version"] = 99
     with pytest.raises(InputError, match=f"e.h5: .*{message}"):
         read_eigenspace("e.h5")
+
+
+def test_removing_a_speaker_also_removes_the_copy_that_a_killed_run_left(here):
+    shutil.copy("speakers.h5", ".speakers.h5.0123456789ab.tmp")
+    write(".other.h5.0123456789ab.tmp", "another command is writing this")
+    here("sid-speakers remove speakers.h5 Dan")
+    assert [path.name for path in Path().glob(".*.tmp")] == [".other.h5.0123456789ab.tmp"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can write another user's file")
+def test_root_leaves_a_database_with_its_owner(here):
+    os.chown("speakers.h5", 1234, 5678)
+    os.remove(".speakers.h5.lock")
+    here("umask 077; sid-enroll people speakers.h5")
+    for name in ("speakers.h5", ".speakers.h5.lock"):
+        assert (os.stat(name).st_uid, os.stat(name).st_gid) == (1234, 5678)
+
+
+def test_a_read_only_file_is_not_replaced(here):
+    save("t.ark", a=frames(3))
+    here("chmod a-w speakers.h5; cp speakers.h5 before.h5")
+    for command in (
+        "sid-enroll people speakers.h5",
+        "sid-speakers remove speakers.h5 Dan",
+        "sid-copy ark:t.ark ark:speakers.h5",
+    ):
+        here.fails(command, "speakers.h5", "read-only")
+    here("cmp speakers.h5 before.h5")
+
+
+def test_closed_streams_give_no_traceback(sh):
+    save("t.ark", a=frames(3))
+    sh("sid-copy ark:t.ark ark:out.ark >&- <&-; sid-copy ark:t.ark ark:quiet.ark 2>&-")
+    sh("cmp t.ark out.ark; cmp t.ark quiet.ark")
+    sh.fails("sid-copy ark:t.ark ark,t:- >&-", "standard output")
+    sh.fails("sid-copy --help >&-", "standard output")
+    sh.fails("sid-copy ark:- ark:new.ark <&-", "empty")
+
+
+@pytest.mark.parametrize("module", ["numpy", "speakertools.identify", "h5py"])
+def test_ctrl_c_during_an_import_gives_no_traceback(sh, module):
+    write(
+        "site/sitecustomize.py",
+        f"""
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(lambda event, args: event == "import" and args[0] == {module!r} and os.kill(os.getpid(), 2))
+""",
+    )
+    write_eigenspace("t.h5", SPACE, None)
+    result = sh.run("PYTHONPATH=site sid-identify t.h5 clips; true")
+    assert (result.returncode % 128, result.stderr) in [(signal.SIGINT, ""), (128 - signal.SIGINT, "")]
+
+
+def test_numbers_too_large_to_be_lengths_are_refused(sh):
+    save("t.ark", a=frames(3))
+    for options in ("--first=1e308", "--window=1e308", "--window=0.01 --shift=1e308", "--first=1 --frame-shift=1e308"):
+        sh.fails(f"sid-cut {options} ark:t.ark ark:out", "1e308", "limit")

@@ -258,3 +258,23 @@ def test_speakers_and_their_map_must_agree(sh):
     sh.fails("sid-cut --spk2utt=spk2utt ark:t.ark ark:out", "gone", "key s")
     assert "gone" in sh("sid-cut --spk2utt=spk2utt ark,p:t.ark ark:out").stderr
     assert_same(load("out"), {"s": np.vstack([frames(3), frames(2)])})
+
+
+def test_a_posterior_is_not_taken_for_an_integer_vector(sh):
+    def sized(form, value):
+        return b"\4" + struct.pack(form, value)
+
+    frame = sized("<i", 1) + sized("<i", 7) + sized("<f", 1)  # one (id, weight) pair
+    write("post.ark", b"a \0B" + sized("<i", 2) + 2 * frame)
+    write("post.scp", "a post.ark:2\n")
+    for table in ("scp:post.scp", "ark:post.ark"):
+        sh.fails(f"sid-copy {table} ark,t:out", "key a", "posterior")
+
+
+def test_a_matrix_without_a_key_is_copied_as_the_advice_says(sh):
+    write("lda.mat", " [\n 1 2\n 3 4 ]\n")
+    sh.fails("sid-copy ark:lda.mat ark,t:-", "without a key", "sid-copy --binary=false FILE -", "sid-copy FILE ark:NEW")
+    assert sh("sid-copy lda.mat binary.mat; sid-copy --binary=false binary.mat -").stdout.split() == list("[1234]")
+    sh("sid-copy binary.mat ark:table.ark")
+    assert load("table.ark")["binary"].tolist() == [[1, 2], [3, 4]]
+    sh.fails("sid-copy table.ark ark,t:-", "write 'ark:table.ark'")

@@ -1,5 +1,6 @@
 """The telephone recipe on miniatures: simulated handsets, and two-channel SPHERE files with a manifest."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +51,12 @@ def test_two_channel_sphere_runs_through_the_spidre_path(sh, speech):
                 format="NIST",
                 subtype="ULAW",
             )
+            if call % 2:  # as in SPIDRE's own headers, which count the samples of both channels
+                file = Path("my calls", name)
+                doubled = re.sub(
+                    rb"(?<=sample_count -i )\d+", lambda count: b"%d" % (2 * int(count[0])), file.read_bytes()[:1000]
+                )
+                write(file, doubled.ljust(1024) + file.read_bytes()[1024:])
             rows += [f"{name};A;s{pair};{call};{handset}", f"cat '{name}' |;B;s{pair + 1};{call};{handset}"]
     write("my calls/manifest.csv", "\ufeff" + "\r\n".join(rows))
     sh("""

@@ -15,7 +15,7 @@ synthesise() {
     --eval-speakers="${sizes[2]}" --eval-seconds="${sizes[3]}" --seed="$2" "$dir"
 }
 
-# import_data CALLER TARGET SOURCE...: relative paths in the user's wav.scp start from where they started run.sh.
+# import_data CALLER TARGET [OPTION...] SOURCE...: relative paths in the user's wav.scp start from where they started run.sh.
 import_data() {
   local target=$PWD/$2
   (cd "$1" && sid-data copy "${@:3}" "$target")

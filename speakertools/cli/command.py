@@ -1,18 +1,16 @@
-"""What all commands share: Kaldi's option syntax, --config, one-line errors, and outputs that commit together."""
+"""What all commands share: Kaldi's option syntax, --config, and outputs that commit together."""
 
 import logging
 import math
-import os
 import re
-import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, TypeVar
 
 import click
-import numpy as np
 
 from speakertools import __version__
+from speakertools.cli.process import run
 from speakertools.errors import InputError
 from speakertools.io.atomic import transaction
 from speakertools.io.tables.table import Tally
@@ -20,6 +18,7 @@ from speakertools.io.tables.text import read_lines
 
 log = logging.getLogger("speakertools")
 Function = TypeVar("Function", bound=Callable[..., Any])
+_LARGEST_NUMBER = 1e12  # of any option. As seconds, its frames and samples still fit 64 bits.
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
 
 
@@ -82,58 +81,15 @@ class Command(click.Command):
             tally = super().invoke(ctx)
             sys.stdout.flush()
         if isinstance(tally, Tally):
-            log.info("done %d, failed %d", tally.done, tally.failed)
+            log.info("%s", tally)
 
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        _run(self)
+        run(self)
 
 
 class Group(click.Group):
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        _run(self)
-
-
-def _run(main: click.Command) -> NoReturn:
-    # Freeing one large block teaches glibc to keep such memory. Otherwise it returns every utterance's
-    # arrays to the system, and the page faults on getting them back take a third of the time.
-    np.empty(30 << 20, np.uint8)
-    name = main.name or ""
-    logging.basicConfig(format=f"{name}: %(message)s")
-    log.setLevel(logging.INFO)
-    for number in (signal.SIGTERM, signal.SIGHUP):  # as an exception, so that temporary files are removed
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda number, _: sys.exit(128 + number))
-    try:
-        if f"_{name.upper().replace('-', '_')}_COMPLETE" in os.environ:
-            main.main(prog_name=name)
-        with main.make_context(name, sys.argv[1:]) as context:
-            main.invoke(context)
-    except click.exceptions.Exit as stop:
-        sys.exit(stop.exit_code)
-    except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-        sys.exit(2)
-    except click.NoSuchOption as error:
-        advice = "" if error.option_name.startswith("--") else ", or put -- before a name that starts with a dash"
-        _fail(f"{error.format_message().rstrip('.')}; see {name} --help{advice}", 2)
-    except click.UsageError as error:
-        _fail(f"{error.format_message().rstrip('.')}; see {error.ctx.command_path if error.ctx else name} --help", 2)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it flushes at exit
-        sys.exit(128 + signal.SIGPIPE)
-    except KeyboardInterrupt:
-        sys.exit(128 + signal.SIGINT)
-    except (InputError, OSError) as error:
-        _fail(str(error))
-    except MemoryError:
-        _fail("out of memory; use a smaller model, or split the input into jobs")
-    sys.exit(0)
-
-
-def _fail(message: str, status: int = 1) -> NoReturn:
-    # Users' names stay text: a line break or an escape sequence in one does not reach the terminal.
-    log.error("error: %s", "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in message))
-    sys.exit(status)
+        run(self)
 
 
 def command(name: str, example: str, parent: Group | None = None) -> Callable[[Callable[..., Tally | None]], Command]:
@@ -167,6 +123,8 @@ class _FiniteRange(click.FloatRange):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if not math.isfinite(number := super().convert(value, param, ctx)):
             self.fail(f"{value} is not a finite number", param, ctx)
+        if abs(number) > _LARGEST_NUMBER:
+            self.fail(f"{value} is past the limit of {_LARGEST_NUMBER:g}", param, ctx)
         return number
 
     def _describe_range(self) -> str:

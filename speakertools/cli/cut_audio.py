@@ -9,8 +9,9 @@ from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
 from speakertools.features.cutting import windows
 from speakertools.features.speech import no_speech, speech_mask
-from speakertools.io.data.datadir import DataDir, clips_in, write_data_dir
-from speakertools.io.data.folders import write_numbered_wav
+from speakertools.io.data.datadir import DataDir, clips_in
+from speakertools.io.data.entries import write_numbered_wav
+from speakertools.io.data.kaldi_form import write_data_dir
 from speakertools.io.data.recordings import Clip
 from speakertools.io.data.sources import read_data_dir
 from speakertools.io.tables.readers import open_lookup

@@ -1,19 +1,22 @@
 """sid-data: check, copy and split data directories. The corpus subcommands are in data_corpora."""
 
 import hashlib
+from functools import partial
 from pathlib import Path
 
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, group, log, option
 from speakertools.cli.data_corpora import add_corpus_commands
 from speakertools.corpora import splits
-from speakertools.errors import InputError
-from speakertools.io.data.datadir import DataDir, combine, in_kaldi_order, sorts_by_speaker, write_data_dir
-from speakertools.io.data.folders import files_named_in
-from speakertools.io.data.recordings import audio_problems
-from speakertools.io.data.sources import read_any, read_data_dir
+from speakertools.errors import InputError, some
+from speakertools.io.data.checking import sound_part
+from speakertools.io.data.datadir import combine, foreign_files
+from speakertools.io.data.entries import files_named_in
+from speakertools.io.data.folders import is_recording_name
+from speakertools.io.data.kaldi_form import departures_from_kaldi, in_kaldi_order, with_plain_segments, write_data_dir
+from speakertools.io.data.sources import is_data_dir, read_any, read_data_dir
 from speakertools.io.tables.readers import read_table
-from speakertools.io.tables.text import Map, Report, invert, read_map, write_lines, write_map
+from speakertools.io.tables.text import Map, fail, invert, read_map, write_lines, write_map
 
 main = group(
     "sid-data",
@@ -21,38 +24,33 @@ main = group(
     "sid-data copy people data",
 )
 add_corpus_commands(main)
-_read_audio = option("--read-audio", True, "Also decode all audio, and check the segments against it.")
+_read_audio = option("--read-audio", True, "Also decode all audio, or read the features where there is none.")
 
 
-def _sound_part(source: str, read_audio: bool, report: Report) -> DataDir:
-    data = read_any(Path(source), report)
-    if not read_audio or not data.utt2spk:
-        return data
-    sound = []
-    segments = Map(f"{source}/segments", data.segments.items()) if data.segments else None
-    for key, problem in audio_problems(Map(f"{source}/wav.scp", data.wav.items()), segments):
-        if problem:
-            report(f"{source}: key {key}: {problem}")
-        else:
-            sound.append(key)
-    return data.subset(sound)
+def _name_foreign_files(*sources: str) -> None:
+    for source in map(Path, sources):
+        if is_data_dir(source) and (names := [name for name in foreign_files(source) if not is_recording_name(name)]):
+            log.warning("%s: not copied, since they are no tables that we know: %s", source, some(names, 20))
 
 
 @command("check", "sid-data check data", main)
 @_read_audio
 @arguments("<source>")
 def check(source: str, read_audio: bool) -> None:
-    """Report all the problems of a data directory at once."""
+    """Report all the problems of a data directory at once.
+
+    As in Kaldi, a table such as text, spk2gender or utt2dur must have a line for every key.
+    """
     problems: list[str] = []
-    data = _sound_part(source, read_audio, problems.append)
+    data = sound_part(Path(source), read_audio, problems.append)
     for problem in problems:
         log.error("%s", problem)
     if problems:
         raise InputError(
             f"{source} has {len(problems)} problem(s); correct them, or drop their utterances with sid-data fix"
         )
-    if not sorts_by_speaker(data.utt2spk):
-        log.info("Kaldi needs utterance ids that sort by speaker, and these do not; sid-data fix renames them")
+    if is_data_dir(Path(source)) and (departures := list(departures_from_kaldi(Path(source), data))):
+        log.warning("Kaldi would refuse this, so run sid-data fix before you use it there: %s", "; ".join(departures))
     log.info("%d utterances of %d speakers, no problems", len(data.utt2spk), len(data.spk2utt))
 
 
@@ -65,7 +63,8 @@ def fix(source: str, data_dir: str, read_audio: bool) -> None:
     Where ids do not sort by speaker, each gets its speaker as a prefix, and utt2orig keeps the old ids.
     """
     problems: list[str] = []
-    data = _sound_part(source, read_audio, problems.append)
+    data = with_plain_segments(sound_part(Path(source), read_audio, problems.append), problems.append)
+    _name_foreign_files(source)
     for problem in problems:
         log.warning("%s", problem)
     if not data.utt2spk:
@@ -75,10 +74,16 @@ def fix(source: str, data_dir: str, read_audio: bool) -> None:
 
 
 @command("copy", "sid-data copy people data", main)
+@option("--skip-bad", False, "Go on without what has a problem, and name each.")
 @arguments("<source>...", "<data-dir>")
-def copy(source: tuple[str, ...], data_dir: str) -> None:
+def copy(source: tuple[str, ...], data_dir: str, skip_bad: bool) -> None:
     """Write one data directory, in Kaldi's order and with absolute paths, from sources that have no problems."""
-    write_data_dir(Path(data_dir), in_kaldi_order(combine([read_any(Path(path)) for path in source])))
+    report = partial(log.warning, "skipped %s") if skip_bad else fail
+    data = with_plain_segments(combine([read_any(Path(path), report) for path in source]), report)
+    if not data.utt2spk:
+        raise InputError("no utterance is sound; correct the problems above")
+    _name_foreign_files(*source)
+    write_data_dir(Path(data_dir), in_kaldi_order(data))
 
 
 @command("split", "sid-data split --nj=2 data split", main)
@@ -86,7 +91,7 @@ def copy(source: tuple[str, ...], data_dir: str) -> None:
 @arguments("<data-dir>", "<folder>")
 def split(data_dir: str, folder: str, nj: int) -> None:
     """Split by speaker into the data directories 1, 2... of <folder>, and write their number to num_jobs."""
-    parts = splits.split_into_jobs(read_data_dir(Path(data_dir), locate=False), nj)
+    parts = splits.split_into_jobs(with_plain_segments(read_data_dir(Path(data_dir), locate=False)), nj)
     for job, part in enumerate(parts, 1):
         write_data_dir(Path(folder) / str(job), part)
     write_lines(Path(folder) / "num_jobs", [str(len(parts))])
@@ -143,7 +148,10 @@ def trials(
 @command("disjoint", "sid-data disjoint data strangers", main)
 @arguments("<background>", "<evaluation>...")
 def disjoint(background: str, evaluation: tuple[str, ...]) -> None:
-    """Fail if the background shares a speaker or any audio with evaluation data."""
+    """Fail if the background shares a speaker or any audio with evaluation data.
+
+    A recording is known by its samples, so a copy counts under any name and in any lossless format.
+    """
     first = read_any(Path(background))
     for other in evaluation:
         splits.require_separate_speakers(first, read_any(Path(other)))

@@ -10,7 +10,7 @@ from speakertools.corpora import aishell, librispeech, speechocean, synthetic, t
 from speakertools.corpora.corpus import Corpus
 from speakertools.corpora.download import OPENSLR, download
 from speakertools.corpora.splits import require_separate_speakers
-from speakertools.io.data.datadir import in_kaldi_order, write_data_dir
+from speakertools.io.data.kaldi_form import in_kaldi_order, write_data_dir
 from speakertools.io.tables.text import write_lines
 
 _RESOURCES = {

@@ -11,6 +11,7 @@ from speakertools.evaluation.detection import equal_error_rate, error_curve, min
 from speakertools.evaluation.identification import Trials, ranks
 from speakertools.io.data.scores import Scores, closed_set, read_scores, read_truth
 from speakertools.io.tables.text import write_lines
+from speakertools.io.tables.tsv import tsv_line
 
 
 @command("sid-eval", "sid-eval --top=2 utt2spk scores.txt")
@@ -50,5 +51,7 @@ def main(
     write_lines("-", [*lines, f"errors {(places > 1).sum()}", f"trials {len(places)}", f"speakers {len(models)}"])
     if per_speaker:
         counts = zip(models, np.bincount(true_models), np.bincount(true_models, places > 1), strict=False)
-        rows = (f"{model}\t{count}\t{wrong:.0f}\t{100 * wrong / count:.2f}" for model, count, wrong in counts if count)
-        write_lines(per_speaker, ["speaker\ttrials\terrors\terror", *rows])
+        rows = (
+            [model, str(count), f"{wrong:.0f}", f"{100 * wrong / count:.2f}"] for model, count, wrong in counts if count
+        )
+        write_lines(per_speaker, map(tsv_line, [["speaker", "trials", "errors", "error"], *rows]))

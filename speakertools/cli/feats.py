@@ -115,13 +115,15 @@ def main(
         given |= {name: value for name, value in psf.DEFAULTS.items() if not was_given(name)}
     if not vtln_map:
         refuse_without("--vtln-map", "utt2spk")
+    if cmn_speech_only and not (cmn or subtract_mean):
+        refuse_without("--cmn", "cmn_speech_only")
     mfcc = MfccOptions(**given)
     rate = round(mfcc.sample_frequency)
     warps, speakers = (read_map(name) if name else None for name in (vtln_map, utt2spk))
 
     def compute(key: str, clip: Clip) -> tuple[Floats, Mask, float]:
         _check_rate(clip, rate, allow_downsample, allow_upsample)
-        if clip.seconds < min_duration:
+        if min_duration and clip.seconds < min_duration:
             raise LeftOut(f"it lasts {clip.seconds:.2f} s, less than --min-duration")
         if front_end == "psf":
             frames, log_energy = psf.compute_psf_mfcc(clip.blocks(rate), mfcc)
@@ -137,7 +139,7 @@ def main(
         frames = select_columns(add_deltas(frames, delta_order, delta_window), columns)
         if drop_silence and not speech.any():
             raise no_speech()
-        return frames[speech] if drop_silence else frames, speech, clip.seconds
+        return frames[speech] if drop_silence else frames, speech, clip.seconds if write_utt2dur else 0
 
     table = read_clips(wav_r, segments, channel).map(compute, num_threads)
     durations = []

@@ -7,7 +7,7 @@ from pathlib import Path
 from speakertools.errors import InputError
 from speakertools.io.audio.file import AudioFile
 from speakertools.io.data.datadir import DataDir
-from speakertools.io.data.folders import wav_entry
+from speakertools.io.data.entries import wav_entry
 from speakertools.io.data.recordings import Clip
 from speakertools.store.lexicon import lexicon_entries
 

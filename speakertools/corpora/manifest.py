@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from speakertools.errors import InputError, naming
+from speakertools.io.audio.wav import channel_entry
 from speakertools.io.data.datadir import DataDir
-from speakertools.io.data.folders import as_key, wav_entry
-from speakertools.io.data.recordings import Segment
+from speakertools.io.data.entries import wav_entry
+from speakertools.io.names import as_key
 from speakertools.io.tables.streams import is_command
 from speakertools.io.tables.text import check_key, read_lines
 
@@ -102,8 +103,7 @@ def read_manifest(path: Path) -> DataDir:
                 if role not in ROLES:
                     raise InputError(f"'{row['role']}' is not a role; write train or test")
                 tables["utt2role"][utterance] = role
-        data.wav[utterance], data.utt2spk[utterance] = entry, speaker
-        data.segments[utterance] = Segment(utterance, channel=channel)
+        data.wav[utterance], data.utt2spk[utterance] = channel_entry(entry, channel), speaker
         tables["utt2conversation"][utterance], tables["utt2handset"][utterance] = utterance, f"{speaker}-{handset}"
     if not data.utt2spk:
         raise InputError(f"{path}: it has no rows below the header; add one for each conversation side")

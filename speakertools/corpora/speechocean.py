@@ -6,7 +6,7 @@ from pathlib import Path
 from speakertools.corpora.corpus import Corpus, require_folder, unstressed_lexicon
 from speakertools.corpora.download import Resource
 from speakertools.io.data.datadir import DataDir, combine
-from speakertools.io.data.folders import wav_entry
+from speakertools.io.data.entries import wav_entry
 from speakertools.io.data.sources import read_data_dir
 from speakertools.io.tables.text import parse_float, read_map
 

@@ -1,7 +1,6 @@
 """Seeded choices of speakers and utterances, and the checks that keep the sides apart."""
 
 import hashlib
-import os
 from collections.abc import Iterable, Mapping
 from itertools import zip_longest
 
@@ -9,7 +8,8 @@ import numpy as np
 
 from speakertools.errors import InputError, some
 from speakertools.io.data.datadir import DataDir
-from speakertools.io.tables.streams import is_command
+from speakertools.io.data.overlap import require_separate_audio
+from speakertools.io.names import composed
 
 
 def shuffled(names: Iterable[str], seed: int) -> list[str]:
@@ -56,29 +56,8 @@ def split_trials(
     return enrolment_data, test_data
 
 
-def require_separate_audio(first: DataDir, second: DataDir) -> None:
-    def spans(data: DataDir) -> Iterable[tuple[str, str, int | None, float, float]]:
-        for utterance in data.utt2spk:
-            segment = data.segment(utterance)
-            entry = data.wav[segment.recording]
-            source = entry if is_command(entry) else os.path.realpath(entry)
-            yield source, utterance, segment.channel, segment.start, np.inf if segment.end == -1 else segment.end
-
-    used: dict[str, list[tuple[str, int | None, float, float]]] = {}
-    for source, utterance, channel, start, end in spans(first):
-        used.setdefault(source, []).append((utterance, channel, start, end))
-    for source, utterance, channel, start, end in spans(second):
-        for other, other_channel, other_start, other_end in used.get(source, []):
-            if (
-                start < other_end
-                and other_start < end
-                and (channel == other_channel or None in (channel, other_channel))
-            ):
-                raise InputError(f"{utterance} and {other} share audio of {source} but must be apart; remove one")
-
-
 def require_separate_speakers(background: DataDir, evaluation: DataDir) -> None:
-    if shared := sorted(set(background.utt2spk.values()) & set(evaluation.utt2spk.values())):
+    if shared := sorted(set(map(composed, background.spk2utt)) & set(map(composed, evaluation.spk2utt))):
         remedy = "remove them from one, or rename them if they are different people"
         raise InputError(f"the speaker(s) {some(shared)} are in both the background and the evaluation data; {remedy}")
     require_separate_audio(background, evaluation)

@@ -8,7 +8,7 @@ from speakertools.arrays import seeded
 from speakertools.corpora import aishell
 from speakertools.corpora.synthesiser import FINALS, HOP, INITIALS, PAUSE, RATE, TONES, Voice, speak
 from speakertools.errors import InputError
-from speakertools.io.audio.file import write_wav
+from speakertools.io.audio.wav import write_wav
 from speakertools.io.tables.table import progress
 from speakertools.io.tables.text import write_lines
 
@@ -67,7 +67,7 @@ def write_corpus(root: Path, speakers: dict[str, tuple[int, float]], seed: int) 
             utterance = f"SYN000{speaker}W{index:04}"
             words, phones = _sentence(vocabulary, rng)
             samples, lengths = speak(phones, voice, rng)
-            write_wav(folder / f"{utterance}.wav", samples, RATE)
+            write_wav(folder / f"{utterance}.wav", [samples], RATE)
             written += len(samples) / RATE
             transcript.append(" ".join([utterance, *words]))
             for phone, length, end in zip(phones, lengths, np.cumsum(lengths), strict=True):

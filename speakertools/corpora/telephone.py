@@ -9,9 +9,10 @@ import numpy as np
 from speakertools.corpora import aishell, librispeech
 from speakertools.corpora.corpus import Corpus, durations
 from speakertools.corpora.manifest import read_manifest
-from speakertools.corpora.splits import choose_speakers, require_separate_audio, shuffled, take
+from speakertools.corpora.splits import choose_speakers, shuffled, take
 from speakertools.errors import InputError
 from speakertools.io.data.datadir import DataDir
+from speakertools.io.data.overlap import require_separate_audio
 from speakertools.io.tables.text import invert
 
 SPEAKERS = 45

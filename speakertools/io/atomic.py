@@ -1,5 +1,6 @@
 """Outputs that appear whole or not at all, and never on top of an input."""
 
+import glob
 import os
 import stat
 from collections.abc import Callable, Iterator
@@ -51,7 +52,8 @@ def transaction() -> Iterator[Transaction]:
     finally:
         _current.reset(token)
         for temporary in files.staged.values():
-            temporary.unlink(missing_ok=True)
+            with suppress(OSError):  # it has its final name, or could not be made
+                temporary.unlink()
     for action in files.afterwards:
         action()
 
@@ -65,24 +67,44 @@ def note_input(file: Path | str | int) -> None:
             files.refuse_overlap((status.st_dev, status.st_ino))
 
 
+def _hidden_twin(final: Path, ending: str) -> Path:
+    """The name is cut, so that a long one still leaves room for the ending."""
+    return final.with_name(f".{final.name[:40]}.{ending}")
+
+
+def require_writable(path: Path | str) -> None:
+    """Renaming onto a file needs no permission to write it. Its owner protected it all the same, from root too."""
+    if os.path.isfile(path) and not (os.stat(path).st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise StreamError(f"cannot write {path}: it is read-only; allow it with chmod, or write to another name")
+
+
+def _take_on_owner(descriptor: int, status: os.stat_result) -> None:
+    """Only root can give a file away. Others can still keep its group."""
+    for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+        with suppress(OSError):
+            os.fchown(descriptor, owner, group)
+
+
 @contextmanager
 def atomic_path(path: Path | str, new_mode: int = 0o666) -> Iterator[Path]:
     """A temporary file to write, which becomes `path` when the transaction commits."""
     final = Path(os.path.realpath(path))
-    temporary = final.with_name(f".{final.name[:40]}.{os.urandom(6).hex()}.tmp")
+    temporary = _hidden_twin(final, f"{os.urandom(6).hex()}.tmp")
     with transaction() as files:
         if final in files.staged:
             raise StreamError(f"{path} is named as two outputs; give each its own name")
         if final.exists() and not final.is_file():
             raise StreamError(f"cannot write {path}: it is not a regular file; give a file name")
+        require_writable(path)
         try:
-            temporary.touch(new_mode, exist_ok=False)
             files.staged[final] = temporary
-            with suppress(FileNotFoundError):
-                status = final.stat()
-                temporary.chmod(stat.S_IMODE(status.st_mode) | stat.S_IWUSR)
-                files.replaced[status.st_dev, status.st_ino] = Path(path)
-                files.refuse_overlap((status.st_dev, status.st_ino))
+            with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, new_mode), "wb") as file:
+                if final.exists():
+                    status = final.stat()
+                    _take_on_owner(file.fileno(), status)
+                    os.fchmod(file.fileno(), stat.S_IMODE(status.st_mode) | stat.S_IWUSR)
+                    files.replaced[status.st_dev, status.st_ino] = Path(path)
+                    files.refuse_overlap((status.st_dev, status.st_ino))
             yield temporary
         except BrokenPipeError:
             raise
@@ -98,10 +120,19 @@ def updating(path: Path | str) -> Iterator[None]:
     import fcntl
 
     final = Path(os.path.realpath(path))
+    lock_path = _hidden_twin(final, "lock")
+    # NFS locks only what is open for writing, but another user's lock file may not let us write.
+    access = os.O_RDONLY if os.path.exists(lock_path) and not os.access(lock_path, os.W_OK) else os.O_RDWR | os.O_CREAT
+    require_writable(path)
     token = _current.set(None)
     try:
-        with final.with_name(f".{final.name}.lock").open("a") as lock:
+        with open(os.open(lock_path, access | os.O_NOFOLLOW, 0o666), "rb") as lock:
+            if final.exists() and os.fstat(lock.fileno()).st_nlink == 1:
+                _take_on_owner(lock.fileno(), final.stat())
             fcntl.flock(lock, fcntl.LOCK_EX)  # released by the system if we are killed
+            # No other writer is at work now. So these are of killed runs, and may hold what has since been removed.
+            for leftover in final.parent.glob(glob.escape(_hidden_twin(final, "").name) + "[0-9a-f]" * 12 + ".tmp"):
+                leftover.unlink(missing_ok=True)
             yield
     except OSError as error:
         raise StreamError(f"cannot update {path}: {error.strerror}; check its folder") from None

@@ -13,7 +13,7 @@ import numpy as np
 from speakertools.arrays import Array
 from speakertools.errors import InputError, naming
 from speakertools.io.atomic import atomic_path
-from speakertools.io.tables.streams import open_file
+from speakertools.io.files import open_file
 
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
 FORMAT_VERSION = 1

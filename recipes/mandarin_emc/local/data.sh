@@ -42,7 +42,7 @@ complete_options() {
 
 prepare_corpus() {
   if [ -n "$eval_data" ]; then
-    step --always "$exp/data" import_own_data "$caller" "$corpus" "$background_data" "$eval_data" "$lexicon"
+    step --always "$exp/data" import_own_data "$caller" "$corpus" "$background_data" "$eval_data" "$lexicon" "$skip_bad"
   elif [ "$corpus" = synthetic ]; then
     step "$exp/audio" synthesise "$synthetic_size" "$seed"
     step --always "$exp/data" prepare_public_data aishell "$exp/audio" "$seed"
@@ -62,10 +62,10 @@ prepare_public_data() {
   write_digest
 }
 
-# import_own_data CALLER NAME BACKGROUND EVAL LEXICON
+# import_own_data CALLER NAME BACKGROUND EVAL LEXICON SKIP_BAD
 import_own_data() {
-  import_data "$1" "$dir/background" "$3"
-  import_data "$1" "$dir/eval" "$4"
+  import_data "$1" "$dir/background" --skip-bad="$6" "$3"
+  import_data "$1" "$dir/eval" --skip-bad="$6" "$4"
   sid-data disjoint "$dir/background" "$dir/eval"
   cat "${5:-/dev/null}" >"$dir/lexicon.txt"
   echo "$2 (the user's data)" >"$dir/description"

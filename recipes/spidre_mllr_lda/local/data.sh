@@ -29,7 +29,7 @@ complete_options() {
 
 prepare_corpus() {
   if [ -n "$manifest" ]; then
-    step --always "$exp/data" prepare_manifest "$caller" "$manifest" "$background_data" "$seed"
+    step --always "$exp/data" prepare_manifest "$caller" "$manifest" "$background_data" "$seed" "$skip_bad"
     return
   elif [ "$corpus" = synthetic ]; then
     step "$exp/audio" synthesise "$synthetic_size" "$seed"
@@ -50,11 +50,11 @@ prepare_simulated() {
   write_digest "$dir"/{train,test,background}
 }
 
-# prepare_manifest CALLER MANIFEST BACKGROUND SEED
+# prepare_manifest CALLER MANIFEST BACKGROUND SEED SKIP_BAD
 prepare_manifest() {
   sid-data prepare-telephone --seed="$4" spidre "$2" "$dir"
   if [ -n "$3" ]; then
-    import_data "$1" "$dir/background" "$3"
+    import_data "$1" "$dir/background" --skip-bad="$5" "$3"
     sid-data disjoint "$dir"/{background,train,test}
   fi
   write_digest "$dir"/{train,test} ${3:+"$dir/background"}

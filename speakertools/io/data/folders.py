@@ -1,89 +1,164 @@
-"""Find recordings in folders, and name them in ways that a table can hold."""
+"""Find the recordings in a folder, and account for everything else in it."""
 
+import logging
 import os
 import re
-import shlex
-import unicodedata
-from collections.abc import Iterator
-from contextlib import suppress
+import stat
+from collections import deque
+from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import quote
 
-from speakertools.arrays import Floats
-from speakertools.errors import InputError, some
-from speakertools.io.audio.file import EXTENSIONS, FOREIGN_EXTENSIONS, write_wav
-from speakertools.io.tables.streams import is_command, split_offset
-from speakertools.io.tables.text import is_visible
+from speakertools.errors import InputError
+from speakertools.io.audio.containers import has_media_signature
+from speakertools.io.audio.decoder import NotAudioError
+from speakertools.io.audio.file import AudioFile
+from speakertools.io.audio.window import Window
+from speakertools.io.names import composed, is_visible
+from speakertools.io.tables.table import Tally
+
+log = logging.getLogger(__name__)
+# A file with one of these extensions is a recording, so it is an error if it cannot be read.
+_RECORDINGS = re.compile(
+    r"\.(3g[2ap]|3gpp|aac|e?ac3|aif[cf]?|amr|ape|asf|au|avi|awb|bwf|caf|ds[2s]|dts|flac|flv|g722|gsm|m2ts|m4[abrv]"
+    r"|mk[av]|mov|mp[234acg]|mpeg|mxf|og[agv]|opus|rf64|sph|spx|tta|w64|wave?|web[am]|wm[av]|wv)",
+    re.IGNORECASE,
+)
+# Pictures, documents and our own files. Text is known by its bytes. Archives are not here, as they may hold audio.
+_OTHER_FILES = re.compile(
+    r"\.(ark|avif|bmp|csv|db|docx?|gif|h5|hei[cf]|ico|ini|jpe?g|json|np[yz]|od[pst]|pdf|png|pptx?|psd|rtf|srt|svg"
+    r"|textgrid|tiff?|tsv|txt|vtt|webp|xlsx?|xml)",
+    re.IGNORECASE,
+)
+_CONTROL_BYTE = re.compile(rb"[\0-\x08\x0e-\x1a]")
+_HEAD_BYTES = 4096
+_LAYOUT = "put each speaker's recordings in a subfolder with that speaker's name"
 
 
-def is_audio(path: Path) -> bool:
-    return path.suffix.lower() in EXTENSIONS | FOREIGN_EXTENSIONS
+@dataclass
+class Listing:
+    files: list[Path] = field(default_factory=list)  # the recordings, in order
+    problems: dict[Path, str] = field(default_factory=dict)  # what may be a recording, or hold some, and is of no use
+    passed_over: int = 0
+
+    def account(self, tally: Tally) -> None:
+        """Stop at the first problem or, where the tally skips bad items, name each."""
+        tally.passed_over += self.passed_over
+        for path, problem in sorted(self.problems.items()):
+            tally.reject(str(path), InputError(f"{path}: {problem}"))
 
 
-def _visible(folder: Path) -> list[Path]:
-    """macOS leaves ._name.wav files and __MACOSX folders that are not audio."""
+def is_recording_name(name: str) -> bool:
+    return _RECORDINGS.fullmatch(os.path.splitext(name)[1]) is not None
+
+
+def _is_recording(path: Path) -> bool:
+    """By its name, or else by its bytes. A file that is neither plainly one thing nor the other is named."""
+    if is_recording_name(path.name):
+        return True
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+        if _OTHER_FILES.fullmatch(path.suffix) and not has_media_signature(Window(file)):
+            return False
+    if not _CONTROL_BYTE.search(head):  # text
+        return False
     try:
-        return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
-    except OSError as error:
-        raise InputError(f"cannot read {folder}: {error.strerror}; check the path") from None
+        AudioFile(path, warn=False)
+    except InputError as error:
+        if _OTHER_FILES.fullmatch(path.suffix):  # photographs share a signature with MP4
+            return False
+        if isinstance(error, NotAudioError):
+            log.warning("passed over %s, which is not a recording in any known format", path)
+            return False
+    return True
 
 
-def audio_files(folder: Path, above: frozenset[Path] = frozenset()) -> list[Path]:
-    """All audio at any depth, in order. Linked folders are followed, but not in circles."""
-    if folder.resolve() in above:
-        return []
-    found = []
-    for path in _visible(folder):
-        if path.is_dir():
-            found += audio_files(path, above | {folder.resolve()})
-        elif is_audio(path):
-            found.append(path)
-    return found
+class _Walk:
+    """Reads each folder once. Links come last, so that a folder is found under its own name if it has one here."""
+
+    def __init__(self, root: Path, by_speaker: bool) -> None:
+        self.listing = Listing()
+        self.subfolders: list[Path] = []
+        self._root, self._by_speaker = root, by_speaker
+        self._first_names: dict[tuple[int, int], Path] = {}
+        self._folders, self._links = deque([root]), deque[Path]()
+        while self._folders or self._links:
+            folder = (self._folders or self._links).popleft()
+            try:
+                self._read(folder)
+            except OSError as error:
+                if folder == root:
+                    raise InputError(f"cannot read {root}: {error.strerror}; check the path") from None
+                self.listing.problems[folder] = f"the folder cannot be read ({error.strerror}); check its permissions"
+        self.listing.files.sort()
+
+    def _owner(self, path: Path) -> tuple[str, ...]:
+        return tuple(map(composed, path.relative_to(self._root).parts[:1]))
+
+    def _read(self, folder: Path) -> None:
+        status = folder.stat()
+        first = self._first_names.setdefault((status.st_dev, status.st_ino), folder)
+        if first != folder:
+            if self._by_speaker and self._owner(first) not in ((), self._owner(folder)):
+                self.listing.problems[folder] = f"it is the same folder as {first}; keep it for one speaker"
+            return
+        if folder.is_symlink() and folder != self._root and folder.resolve() in self._root.resolve().parents:
+            self.listing.problems[folder] = f"it is a link to a folder above {self._root}; remove it"
+            return
+        for path in sorted(folder.iterdir()):
+            try:
+                self._sort(path)
+            except OSError as error:
+                is_dangling = os.path.islink(path) and not os.path.exists(path)
+                cause = "it is a link that leads nowhere" if is_dangling else f"it cannot be read ({error.strerror})"
+                if _OTHER_FILES.fullmatch(path.suffix):
+                    self.listing.passed_over += 1
+                else:
+                    self.listing.problems[path] = f"{cause}; mend it, or remove it"
+
+    def _sort(self, path: Path) -> None:
+        if path.name.startswith((".", "__MACOSX")):  # macOS leaves ._name.wav files that are not audio
+            self.listing.passed_over += 1
+        elif stat.S_ISDIR(mode := path.stat().st_mode):
+            (self._links if path.is_symlink() else self._folders).append(path)
+            self.subfolders += [path] * (path.parent == self._root)
+        elif not stat.S_ISREG(mode):
+            self.listing.problems[path] = "it is a pipe, socket or device, and reading it might never end; move it away"
+        elif _is_recording(path):
+            self.listing.files.append(path)
+        else:
+            self.listing.passed_over += 1
 
 
-def speaker_files(folder: Path) -> dict[str, list[Path]]:
+def list_recordings(folder: Path) -> Listing:
+    """All recordings at any depth, through links too."""
+    return _Walk(folder, by_speaker=False).listing
+
+
+def audio_files(folder: Path) -> list[Path]:
+    """The recordings of a corpus, in which any problem is an error."""
+    listing = list_recordings(folder)
+    for path, problem in listing.problems.items():
+        raise InputError(f"{path}: {problem}")
+    return listing.files
+
+
+def list_speakers(folder: Path) -> tuple[dict[str, list[Path]], Listing]:
     """The recordings of each speaker, from one subfolder per speaker."""
-    layout = "put each speaker's recordings in a subfolder with that speaker's name"
+    walk = _Walk(folder, by_speaker=True)
+    listing = walk.listing
+    if not walk.subfolders and not listing.problems:
+        raise InputError(f"{folder} holds no wav.scp and no speakers; {_LAYOUT}")
     speakers: dict[str, list[Path]] = {}
-    if loose := [path.name for path in _visible(folder) if is_audio(path) and not path.is_dir()]:
-        raise InputError(f"{folder}: {some(loose)} belong(s) to no speaker; {layout}")
-    for path in filter(Path.is_dir, _visible(folder)):
-        if not (files := audio_files(path)):
-            raise InputError(f"{path}: this speaker has no audio files; add some, or remove the folder")
-        name = unicodedata.normalize("NFC", path.name)  # macOS and Linux encode accents differently
-        if not is_visible(name):
-            raise InputError(f"{str(path)!r}: the name holds invisible or undecodable characters; rename the folder")
-        speakers.setdefault(name, []).extend(files)
-    if not speakers:
-        raise InputError(f"{folder} holds no wav.scp and no speakers; {layout}")
-    return speakers
-
-
-def as_key(name: str) -> str:
-    return re.sub(r"\s+", "_", name)
-
-
-def files_named_in(entry: str) -> Iterator[os.stat_result]:
-    """The file of a wav.scp entry, or the words of its command that are files."""
-    with suppress(ValueError):  # quoting that only the shell understands
-        words = shlex.split(entry.rstrip("| ")) if is_command(entry) else [split_offset(entry)[0]]
-        base = words[1] if words[:1] == ["cd"] and words[1:] else ""
-        yield from (os.stat(path) for word in words if os.path.isfile(path := os.path.join(base, word)))
-
-
-def wav_entry(path: Path) -> str:
-    """A wav.scp value that reads exactly this file, even if its name looks like a command or an offset."""
-    name = os.path.abspath(path)
-    if re.search("[\n\r\ud800-\udfff]", name):
-        raise InputError(f"{name!r}: a table cannot hold a line break or bytes that are not UTF-8; rename the file")
-    if is_command(name) or name != name.strip() or name.endswith("]") or split_offset(name)[1] is not None:
-        return f"cat {shlex.quote(name)} |"
-    return name
-
-
-def write_numbered_wav(folder: Path, key: str, number: int, samples: Floats, rate: int, coding: str = "PCM_16") -> str:
-    """Write a key's audio, and return its wav.scp entry. The number keeps apart keys that a file system would not."""
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"{quote(key, safe='')[:100].lstrip('.')}.{number}.wav"
-    write_wav(path, samples, rate, coding)
-    return wav_entry(path)
+    for file in listing.files:
+        name = file.relative_to(folder).parts[0]
+        if file.parent == folder:
+            listing.problems[file] = f"it belongs to no speaker; {_LAYOUT}"
+        elif not is_visible(name):
+            listing.problems[folder / name] = "the name holds invisible or undecodable characters; rename the folder"
+        else:
+            speakers.setdefault(composed(name), []).append(file)
+    troubled = {path.relative_to(folder).parts[0] for path in listing.problems}
+    for path in walk.subfolders:
+        if composed(path.name) not in speakers and path.name not in troubled:
+            listing.problems[path] = "this speaker has no recordings; add some, or remove the folder"
+    return speakers, listing

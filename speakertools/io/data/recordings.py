@@ -9,7 +9,8 @@ import numpy as np
 
 from speakertools.arrays import Floats
 from speakertools.errors import InputError, StreamError
-from speakertools.io.audio.file import AudioFile, Channel, read_archived_wav
+from speakertools.io.audio.file import AudioFile, Channel
+from speakertools.io.audio.wav import read_archived_wav
 from speakertools.io.tables.readers import archive_entries
 from speakertools.io.tables.specifiers import parse_read
 from speakertools.io.tables.table import Table, Tally, progress
@@ -54,6 +55,7 @@ class Clip:
     channel: Channel = "auto"
     start: int = 0
     stop: int | None = None
+    segment: Segment | None = None  # the line of a segments file that it was cut by
 
     @property
     def seconds(self) -> float:
@@ -75,7 +77,8 @@ def cut_clip(audio: AudioFile, segment: Segment, channel: Channel = "auto") -> C
         span = f"{segment.start:g} to {segment.end:g} s"
         raise InputError(f"the segment {span} lies outside the {duration:g} s of {audio.name}; correct the segments")
     stop = audio.frames if segment.end == -1 else min(audio.frames, round(segment.end * audio.rate))
-    return Clip(audio, channel if segment.channel is None else segment.channel, round(segment.start * audio.rate), stop)
+    start = round(segment.start * audio.rate)
+    return Clip(audio, channel if segment.channel is None else segment.channel, start, stop, segment)
 
 
 def clips_of(wav: Map[str], segments: Map[Segment] | None, tally: Tally, channel: Channel = "auto") -> Table[Clip]:
@@ -87,9 +90,9 @@ def clips_of(wav: Map[str], segments: Map[Segment] | None, tally: Tally, channel
     )
 
 
-def clips_of_files(files: Collection[str], skip_bad: bool, channel: Channel) -> Table[Clip]:
+def clips_of_files(files: Collection[str], tally: Tally, channel: Channel) -> Table[Clip]:
     """Plain files, each its own key. A name is never run."""
-    paths = Table(((file, Path(file)) for file in files), Tally("", skip_bad), len(files))
+    paths = Table(((file, Path(file)) for file in files), tally, len(files))
     return paths.map(lambda _, path: Clip(AudioFile(path), channel))
 
 
@@ -99,9 +102,12 @@ def audio_problems(wav: Map[str], segments: Map[Segment] | None) -> Iterator[tup
     for key in progress(segments or wav):
         segment = segments[key] if segments else Segment(key)
         try:
-            clip = cut_clip(open_recording(wav[segment.recording]), segment, "mix")
+            audio = open_recording(wav[segment.recording])
+            clip = cut_clip(audio, segment, "mix") if segments else Clip(audio, "mix")
             for _ in clip.blocks(clip.audio.rate):
                 pass
+            if not clip.seconds:
+                raise InputError(f"{audio.name} holds no samples; remove it")
             yield key, None
         except InputError as error:
             yield key, error

@@ -1,17 +1,30 @@
 """Read and check sources of labelled speech: Kaldi data directories in any order, and folders of speakers."""
 
+import logging
 import os
-import shlex
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from speakertools.errors import InputError
-from speakertools.io.data.datadir import UTTERANCE_TABLES, DataDir
-from speakertools.io.data.folders import as_key, speaker_files, wav_entry
+from speakertools.io.data.datadir import FRAME_SHIFT, DataDir, key_kind, optional_tables
+from speakertools.io.data.entries import located, wav_entry
+from speakertools.io.data.folders import list_speakers
 from speakertools.io.data.recordings import read_segments
-from speakertools.io.tables.streams import is_command, split_offset
-from speakertools.io.tables.text import Report, check_key, fail, read_entries, read_lists, read_map
+from speakertools.io.names import as_key, escaped
+from speakertools.io.tables.text import (
+    Map,
+    Report,
+    check_key,
+    fail,
+    parse_float,
+    read_entries,
+    read_lines,
+    read_lists,
+    read_map,
+)
 
+log = logging.getLogger(__name__)
 _SEXES = {"m": "m", "male": "m", "f": "f", "female": "f"}
 
 
@@ -37,77 +50,81 @@ def _read_sexes(path: Path, report: Report) -> dict[str, str]:
         if sex.lower() in _SEXES:
             sexes[speaker] = _SEXES[sex.lower()]
         else:
-            report(f"{path}: key {speaker}: '{sex}' is not known; write m or f, or leave the line out")
+            report(f"{path}: key {speaker}: '{sex}' is not known; write m or f")
     return sexes
 
 
-def _locate(entry: str, folder: Path) -> str | None:
-    """An entry that works from any directory, or `None` if its file is nowhere.
-
-    Relative paths start from the current directory, as in Kaldi. Published directories are
-    often relative to their corpus, so the data directory and the two above it come next.
-    """
-    if is_command(entry):
-        return entry if entry.startswith(("cd /", "cd '/", "cat '/")) else f"cd {shlex.quote(os.getcwd())} && {entry}"
-    name, offset = split_offset(entry)
-    for base in (Path(), folder, *list(folder.absolute().parents)[:2]):
-        if os.path.isfile(base / name):
-            return wav_entry(base / name) if offset is None else f"{os.path.abspath(base / name)}:{offset}"
-    return None
+def _read_frame_shift(path: Path) -> str:
+    text = " ".join(line for _, line in read_lines(path)) if path.exists() else ""
+    if text:
+        parse_float(text, str(path))
+    return text
 
 
 def read_data_dir(path: Path, report: Report = fail, locate: bool = True) -> DataDir:
     """Read and check. If `report` returns, the result holds only the utterances that are sound."""
     utt2spk = _read_speakers(path, report)
-    listed = read_entries(path / "wav.scp", report=report)
+    has_audio = (path / "wav.scp").exists() or not (path / "feats.scp").exists()
+    files = [file for file in optional_tables(path) if has_audio or file.name != "feats.scp"]
+    tables = {file.name: dict(read_entries(file, allow_bare=file.name == "text", report=report)) for file in files}
+    listed = read_entries(path / ("wav.scp" if has_audio else "feats.scp"), report=report)
     wav = {}
-    for recording, entry in listed.items():
-        if found := _locate(entry, path) if locate else entry:
+    for recording, entry in listed.items() if has_audio else ():
+        if found := located(entry, path) if locate else entry:
             wav[recording] = found
         else:
             report(f"{listed.name}: key {recording}: there is no file {entry}; correct the path")
     segments = read_segments(path / "segments", report) if (path / "segments").exists() else None
-    audio = listed if segments is None else segments
-    for utterance in sorted(audio.keys() - utt2spk.keys()):
-        report(f"{path / 'utt2spk'} has no line for {utterance} of {audio.name}; add one, or remove the utterance")
+    utterances = segments if segments is not None and has_audio else listed
+    for utterance in sorted(utterances.keys() - utt2spk.keys()):
+        report(f"{path / 'utt2spk'} has no line for {utterance} of {utterances.name}; add one, or remove the utterance")
     sound = []
     for utterance in utt2spk:
-        recording = segments[utterance].recording if segments and utterance in segments else utterance
-        if utterance not in audio or recording not in listed:
-            lacking, key = (listed, recording) if utterance in audio else (audio, utterance)
-            report(f"{lacking.name} has no line for {key}; add one, or remove the utterance {utterance}")
-        elif recording in wav:
+        needed: list[tuple[Map[Any], str]] = [] if segments is None else [(segments, utterance)]
+        recording = segments[utterance].recording if has_audio and segments and utterance in segments else utterance
+        if lacking := [(table, key) for table, key in [*needed, (listed, recording)] if key not in table]:
+            table, key = lacking[0]
+            report(f"{table.name} has no line for {key}; add one, or remove the utterance {utterance}")
+        elif recording in wav or not has_audio:
             sound.append(utterance)
-    tables: dict[str, dict[str, str]] = {}
-    for file in sorted(file for name in UTTERANCE_TABLES for file in path.glob(name)):
-        if file.name != "utt2spk" and (file.suffix == ".scp" or file.name.replace("_", "").isalnum()):
-            tables[file.name] = read_entries(file, allow_bare=file.name == "text", report=report)
-            for utterance in sorted(tables[file.name].keys() - utt2spk.keys() - audio.keys()):
-                report(f"{file}: key {utterance}: there is no such utterance; remove the line")
-    return DataDir(wav, utt2spk, segments or {}, _read_sexes(path / "spk2gender", report), tables).subset(sound)
+    for name in (name for name in tables if key_kind(name) == "utterance"):
+        for utterance in sorted(tables[name].keys() - utt2spk.keys() - utterances.keys()):
+            report(f"{path / name}: key {utterance}: there is no such utterance; remove the line")
+    if not has_audio:
+        tables["feats.scp"] = listed
+    sexes = _read_sexes(path / "spk2gender", report)
+    return DataDir(wav, utt2spk, segments or {}, sexes, tables, _read_frame_shift(path / FRAME_SHIFT)).subset(sound)
 
 
-def read_speaker_folders(folder: Path) -> DataDir:
+def read_speaker_folders(folder: Path, report: Report = fail) -> DataDir:
+    speakers, listing = list_speakers(folder)
+    for path, problem in sorted(listing.problems.items()):
+        report(f"{path}: {problem}")
+    if listing.passed_over:
+        log.info("%s: passed over %d that are not recordings", folder, listing.passed_over)
     wav, utt2spk, names = {}, {}, dict[str, str]()
-    for name, files in speaker_files(folder).items():
+    for name, files in speakers.items():
         speaker = as_key(name)
         if names.setdefault(speaker, name) != name:
             raise InputError(f"{folder}: '{name}' and '{names[speaker]}' both become {speaker}; rename one")
-        stems = [as_key("-".join(file.relative_to(folder).with_suffix("").parts)) for file in files]
+        stems = [as_key(escaped("-".join(file.relative_to(folder).with_suffix("").parts))) for file in files]
         counts = Counter(stems)
         for index, (file, stem) in enumerate(zip(files, stems, strict=True)):
-            entry, key = wav_entry(file), stem if counts[stem] == 1 else f"{stem}-{index}"
+            key = stem if counts[stem] == 1 else f"{stem}-{index}"
             while key in wav:
                 key += "+"
-            check_key(key)
-            wav[key], utt2spk[key] = entry, speaker
+            try:
+                check_key(key)
+                wav[key], utt2spk[key] = wav_entry(file), speaker
+            except InputError as error:
+                report(str(error))
     return DataDir(wav, utt2spk)
 
 
 def is_data_dir(path: Path) -> bool:
-    return (path / "wav.scp").exists() or (path / "utt2spk").exists()
+    return any(os.path.exists(path / name) for name in ("wav.scp", "utt2spk", "spk2utt"))
 
 
 def read_any(path: Path, report: Report = fail) -> DataDir:
     """A data directory, or a folder with a subfolder per speaker."""
-    return read_data_dir(path, report) if is_data_dir(path) else read_speaker_folders(path)
+    return read_data_dir(path, report) if is_data_dir(path) else read_speaker_folders(path, report)

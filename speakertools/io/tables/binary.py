@@ -58,7 +58,12 @@ def read_binary(stream: IO[bytes]) -> Array:
     """Read the matrix, vector or integer vector that follows a binary marker."""
     first = read_exactly(stream, 1)
     if first == b"\4":
-        return _read_ints(stream, _check_shape(*struct.unpack("<i", read_exactly(stream, 4))))
+        values = _read_ints(stream, _check_shape(*struct.unpack("<i", read_exactly(stream, 4))))
+        # Posteriors and other nested lists start just like this, but go on with more numbers where a key is due.
+        if isinstance(stream, io.BufferedReader) and stream.peek(1)[:1] in (b"\4", b"\x08"):
+            remedy = "give matrices, vectors or integer vectors, as post-to-feats makes of posteriors"
+            raise InputError(f"it holds a posterior or another nested list, which is unsupported; {remedy}")
+        return values
     token = read_token(stream, first)
     if token in _COMPRESSED:
         return _read_compressed(stream, token)

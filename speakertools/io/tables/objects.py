@@ -114,7 +114,7 @@ def read_matrix(name: str) -> Array:
         return matrix
 
 
-def write_matrix(name: str, matrix: Array, text: bool = False) -> None:
+def write_matrix(name: str, matrix: Array, text: bool = False, compress: bool = False) -> None:
     with open_output(name) as stream, naming(name):
         require_finite(matrix)
-        write_object(stream, matrix, text)
+        write_object(stream, matrix, text, compress)

@@ -1,22 +1,26 @@
 """Read ark and scp tables, in order or by key."""
 
+import io
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO, TypeVar
 
 import numpy as np
 
 from speakertools.arrays import Array, Floats
 from speakertools.errors import InputError, LeftOut, StreamError, naming
+from speakertools.io.names import as_key, escaped
 from speakertools.io.spool import Spool
 from speakertools.io.tables.objects import Kind, read_object, require_finite
-from speakertools.io.tables.specifiers import apply_range, parse_read, split_range
+from speakertools.io.tables.specifiers import apply_range, as_specifier, parse_read, split_range
 from speakertools.io.tables.streams import FAILURE_KEY, open_input
 from speakertools.io.tables.table import Table, Tally
 from speakertools.io.tables.text import MAX_KEY_BYTES, check_key, read_entries
 
 Value = TypeVar("Value")
+_LONE_HEAD_BYTES = 64
 MAX_FEATURE_VALUE = 1e15  # squares and their sums must fit float32
 
 
@@ -29,8 +33,11 @@ def read_key(stream: IO[bytes]) -> str | None:
         byte = stream.read(1)
     if not key:
         return None
-    if key.startswith(b"\0B") or bytes(key) in (b"[", b"<DiagGMM>"):
-        raise InputError("this is one object without a key, not an archive; give it without 'ark:', or add a key")
+    if b"<DiagGMM" in key:
+        raise InputError("this is one GMM without a key, not an archive; make one with 'sid-gmm-copy FILE ark:NEW'")
+    if key.startswith(b"\0B") or bytes(key) == b"[":
+        remedy = "see it with 'sid-copy --binary=false FILE -', or make a table with 'sid-copy FILE ark:NEW'"
+        raise InputError(f"this is one object without a key, not an archive; {remedy}")
     try:
         text = key.decode("utf-8-sig")
         check_key(text)
@@ -77,6 +84,18 @@ def read_entry(entry: str, kind: Kind) -> Array:
     with open_input(name, share_stdin=False) as stream, naming(name):
         array = read_object(stream, kind)
     return array if ranges is None else apply_range(array, ranges)
+
+
+def read_lone_object(name: str) -> tuple[str, Array]:
+    """A file that holds one object and no key, and a key made of the file's name."""
+    with open_input(name) as stream, naming(name):
+        data = stream.read(_LONE_HEAD_BYTES)
+        if b"<DiagGMM" in data[:16]:
+            raise InputError("this is a GMM; copy it with sid-gmm-copy")
+        if not data.lstrip().startswith((b"\0B", b"[")):
+            raise InputError(f"this is not one object without a key; for a table, write '{as_specifier(name)}'")
+        array = read_object(io.BytesIO(data + stream.read()), "any")
+    return as_key(escaped(Path(name).stem)), array
 
 
 def _finite(_: str, array: Array) -> Array:

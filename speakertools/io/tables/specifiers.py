@@ -34,11 +34,15 @@ def is_specifier(text: str) -> bool:
     return match is not None and not {"ark", "scp"}.isdisjoint(re.split(", *", match[1]))
 
 
+def as_specifier(name: str) -> str:
+    """What a user who gave a bare file name most likely meant."""
+    return f"{'scp' if name.endswith('.scp') else 'ark'}:{name}"
+
+
 def _split(specifier: str) -> tuple[list[str], list[str], str]:
     match = _SPECIFIER.fullmatch(specifier)
     if not match or not is_specifier(specifier):
-        kind = "scp" if specifier.endswith(".scp") else "ark"
-        raise StreamError(f"'{specifier}' is not a table specifier; write '{kind}:{specifier}'")
+        raise StreamError(f"'{specifier}' is not a table specifier; write '{as_specifier(specifier)}'")
     words = re.split(", *", match[1])
     kinds = [word for word in words if word in ("ark", "scp")]
     flags = [word for word in words if word not in kinds]

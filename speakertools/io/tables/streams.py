@@ -10,6 +10,7 @@ from typing import IO
 
 from speakertools.errors import InputError, StreamError
 from speakertools.io.atomic import atomic_path, note_input
+from speakertools.io.files import open_file
 
 # The key that a failing command leaves at the end of a pipe, so that the next command fails too.
 FAILURE_KEY = "<previous-command-failed>"
@@ -25,18 +26,6 @@ def is_command(name: str) -> bool:
 def split_offset(name: str) -> tuple[str, int | None]:
     match = _OFFSET.fullmatch(name)
     return (match[1], int(match[2])) if match else (name, None)
-
-
-def open_file(path: Path | str) -> IO[bytes]:
-    """Open a plain path. Whatever characters it holds, it is never run."""
-    try:
-        file = open(path, "rb")  # noqa: SIM115
-    except IsADirectoryError:
-        raise InputError(f"{path} is a folder, where a file is expected; check the argument order") from None
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}; check the path") from None
-    note_input(file.fileno())
-    return file
 
 
 @contextmanager

@@ -27,6 +27,11 @@ class Tally:
     permissive: bool = False
     done: int = 0
     failed: int = 0
+    passed_over: int = 0  # files in a folder that are no recordings
+
+    def __str__(self) -> str:
+        others = f", passed over {self.passed_over} that are not recordings" if self.passed_over else ""
+        return f"done {self.done}, failed {self.failed}{others}"
 
     def reject(self, key: str, error: InputError) -> None:
         """Stop the run, or, where the user asked for that, name and count the item."""

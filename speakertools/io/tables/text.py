@@ -2,17 +2,15 @@
 
 import io
 import math
-import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
 from speakertools.errors import InputError
+from speakertools.io.names import composed, is_visible
 from speakertools.io.tables.specifiers import is_specifier, parse_read
 from speakertools.io.tables.streams import FAILURE_KEY, open_input, open_output
 
-_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u2028-\u202e\u2060\ufeff\ud800-\udfff]")
 MAX_LINE_BYTES = 1 << 26
 MAX_KEY_BYTES = 4096
 Value = TypeVar("Value")
@@ -34,11 +32,6 @@ class Map(dict[str, Value]):
 
     def __missing__(self, key: str) -> Value:
         raise InputError(f"{self.name} has no line for {key}; add one, or take the key out of the input")
-
-
-def is_visible(text: str) -> bool:
-    """Whether it is free of characters that would make two names look alike. Joiners are part of some scripts."""
-    return _INVISIBLE.search(text) is None
 
 
 def check_key(key: str) -> None:
@@ -108,7 +101,7 @@ def read_map(name: Path | str, report: Report = fail, lines: Lines | None = None
             del entries[key]
     spellings: dict[str, str] = {}
     for value in sorted(set(entries.values())):
-        if spellings.setdefault(unicodedata.normalize("NFC", value), value) != value:
+        if spellings.setdefault(composed(value), value) != value:
             report(f"{name}: the id {value} stands with two encodings of its accents; type it anew in all its lines")
     return entries
 
@@ -153,7 +146,11 @@ def write_lines(name: Path | str, lines: Iterable[str]) -> None:
         stream.writelines(f"{line}\n".encode() for line in lines)
 
 
-def write_map(name: Path | str, mapping: Mapping[str, str] | Mapping[str, list[str]]) -> None:
-    """Write in C-locale order, which for UTF-8 is the order of code points."""
+def map_lines(mapping: Mapping[str, str] | Mapping[str, list[str]]) -> Iterator[str]:
+    """In C-locale order, which for UTF-8 is the order of code points."""
     rows = ([key, value] if isinstance(value, str) else [key, *value] for key, value in sorted(mapping.items()))
-    write_lines(name, map(" ".join, rows))
+    return map(" ".join, rows)
+
+
+def write_map(name: Path | str, mapping: Mapping[str, str] | Mapping[str, list[str]]) -> None:
+    write_lines(name, map_lines(mapping))

@@ -4,17 +4,16 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from speakertools.io.names import escaped
 from speakertools.io.tables.text import read_lines
 
 # A spreadsheet would run these. Numbers and telephone numbers with a sign are left alone.
 _FORMULA = re.compile(r"""[=@"]|[+-].*[(|!]""")
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 def tsv_line(cells: Iterable[str]) -> str:
     """Control characters become escapes such as \\t, and a formula gets a leading apostrophe."""
-    escaped = (_CONTROL.sub(lambda match: ascii(match[0])[1:-1], cell) for cell in cells)
-    return "\t".join(f"'{cell}" if _FORMULA.match(cell) else cell for cell in escaped)
+    return "\t".join(f"'{cell}" if _FORMULA.match(cell) else cell for cell in map(escaped, cells))
 
 
 def read_tsv(path: Path) -> list[dict[str, str]]:

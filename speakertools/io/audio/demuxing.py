@@ -1,0 +1,166 @@
+"""Packets of compressed audio and video, through FFmpeg, which is never let near another file or the network."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, NoReturn, Self
+
+from speakertools.io.audio.containers import Part
+from speakertools.io.audio.decoder import MAX_LOST_SECONDS, NotAudioError, Warn, damaged
+from speakertools.io.audio.window import signals_deferred
+
+if TYPE_CHECKING:
+    from av import AudioStream, Packet
+
+# Playlists and other formats that name further files or hosts.
+_REFERRING = {"concat", "dash", "hls", "image2", "imf", "mlv", "rtp", "rtsp", "sap", "sdp", "vobsub"}
+# Bare samples. FFmpeg would take them for 44.1 kHz mono on their extension alone.
+_HEADERLESS = re.compile(r"[suf](8|16|24|32|64)([lb]e)?|alaw|mulaw|vidc")
+# Frames end to end, with no container. A reader can start at any of them.
+BARE_STREAMS = {"aac", "ac3", "amr", "dts", "eac3", "loas", "mp3"}
+# Where a short last packet is normal: streamed samples, and captures of a broadcast.
+_OPEN_ENDED = {"aiff", "au", "caf", "ircam", "mp3", "mpegts", "sox", "w64", "wav"}
+# FFmpeg reports a cut only in its log.
+_CUT_MESSAGES = re.compile("Packet corrupt|File ended prematurely|partial file|read_timestamp failed")
+_ERROR = 16  # FFmpeg's log level
+_DTS_SIZE_RATIO = 16  # its lossless frames, the largest, are about 8 times its core's
+TIMESTAMP_SLACK_SECONDS = 0.025  # Matroska rounds times to 1 ms, and Vorbis's are off by up to a block
+
+
+@cache
+def _safe_options() -> dict[str, str]:
+    import av
+
+    av.logging.set_level(av.logging.WARNING)
+    av.logging.set_skip_repeated(False)  # or a second truncated file would go unreported
+    formats = [name for name in av.formats_available if name not in _REFERRING and not _HEADERLESS.fullmatch(name)]
+    return {"format_whitelist": ",".join(formats), "protocol_whitelist": "none"}
+
+
+def _refuse_to_open(url: str, *_: object) -> NoReturn:
+    raise NotAudioError("it refers to other files, which are never opened; give the recordings themselves")
+
+
+class Demuxer:
+    """One pass over a file. All calls into FFmpeg, decoding too, are made within `listening()`."""
+
+    def __init__(self, part: Part, warn: Warn) -> None:
+        import av
+
+        options = {**_safe_options(), **({} if part.samples is None else {"ignore_length": "1"})}
+        self._log: list[tuple[int, str, str]] = []
+        self._complaint = self._cut = ""
+        self._lost_seconds = 0.0
+        self._window, self.format, self.warn = part.window, "", warn
+        with self.listening():
+            self._container = av.open(
+                part.window.cut(), "r", container_options=options, metadata_errors="ignore", io_open=_refuse_to_open
+            )
+            self.format = self._container.format.name
+            self._duration_is_a_guess = any("Estimating duration" in text for *_, text in self._log)
+        self.tracks: list[AudioStream] = list(self._container.streams.audio)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._container.close()
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        """FFmpeg's log is kept from the terminal, and read for signs of damage."""
+        import av
+
+        with signals_deferred(), av.logging.Capture() as self._log:
+            try:
+                yield
+            finally:
+                self._read_log()
+
+    def _read_log(self) -> bool:
+        """Whether the demuxer has reported an error since the last call."""
+        errors = [text for level, source, text in self._log if source == self.format and level <= _ERROR]
+        self._complaint = errors[0].strip() if errors else self._complaint
+        if any(_CUT_MESSAGES.search(text) for *_, text in self._log):
+            self._complaint = self._complaint or "a packet is cut"
+            self._cut = "" if self.format in _OPEN_ENDED else "it ends within a packet"
+        self._log.clear()
+        return bool(errors)
+
+    def packets(self, track: int) -> Iterator["Packet[AudioStream]"]:
+        """A track's packets from the current position. FFmpeg would skip damage and stop at a cut; here both raise."""
+        import av
+
+        stream = self.tracks[track]
+        if self.format.startswith(("mov", "matroska")):  # these can skip the video's bytes
+            for other in self._container.streams:
+                other.discard = av.stream.Discard.default if other is stream else av.stream.Discard.all
+        previous, ends_in_error = None, False
+        try:
+            for packet in self._container.demux(stream):
+                ends_in_error = bool(self._log) and self._read_log()
+                if not packet.size:  # the last is empty, and would flush the codec
+                    continue
+                if previous is not None and (self._complaint or self.format in ("dts", "flac")):
+                    self._check_continuity(previous, packet)
+                yield (previous := packet)
+        except av.FFmpegError as error:
+            raise damaged(str(error.strerror)) from None
+        if self._cut or (ends_in_error and self.format not in _OPEN_ENDED):
+            raise damaged(self._cut or self._complaint)
+        if self.format == "aac" and previous is not None and self._window.at(self._window.size - 32, 8) != b"APETAGEX":
+            # Its offsets count only the bytes that were frames.
+            end = (previous.pos or 0) + previous.size
+            if (skipped := self._window.size - end) > previous.size:
+                self.lose(skipped / end * float((previous.pts or 0) * previous.time_base))
+
+    def _check_continuity(self, previous: "Packet[AudioStream]", packet: "Packet[AudioStream]") -> None:
+        """A jump in time is a pause of the recorder, unless FFmpeg has complained. Two formats never pause."""
+        if self.format == "flac" and previous.pts is None:  # its parser found no frame where one was due
+            raise damaged(f"at byte {previous.pos}")
+        if previous.pts is None or packet.pts is None or not previous.duration:
+            return
+        missing = packet.pts - previous.pts - previous.duration
+        if self.format == "dts" and previous.size > _DTS_SIZE_RATIO * packet.size:  # its parser keeps damage in a frame
+            missing = previous.duration * previous.size // packet.size
+        if missing > 0 and (seconds := float(missing * packet.time_base)) > TIMESTAMP_SLACK_SECONDS:
+            self.lose(seconds, tolerated=self.format != "flac")
+
+    def suspect(self) -> None:
+        """A packet did not decode, so from here on a jump in time counts as a loss."""
+        self._complaint = self._complaint or "a packet cannot be decoded"
+
+    def codec_complained(self) -> bool:
+        """Ask after each packet. PyAV raises nothing if a packet gave some frames before its error."""
+        complained = any(level <= _ERROR for level, *_ in self._log)
+        self._log.clear()
+        return complained
+
+    def bytes_from(self, packet: "Packet[AudioStream]") -> bytes:
+        """The packet and a little of what follows it in the file."""
+        return self._window.at(packet.pos or 0, 2 * packet.size)
+
+    def lose(self, seconds: float, tolerated: bool = True) -> None:
+        """Count sound that is missing or cannot be decoded."""
+        self._lost_seconds += seconds
+        if self._lost_seconds > MAX_LOST_SECONDS or not tolerated:
+            raise damaged(f"{self._lost_seconds:.2f} s or more of it are lost")
+        self.warn("a moment of it is damaged, and the rest was read")
+
+    def declared_seconds(self, track: int) -> float:
+        stream = self.tracks[track]
+        return 0 if self._duration_is_a_guess else float((stream.duration or 0) * (stream.time_base or 0))
+
+    def seek(self, track: int, key: int) -> bool:
+        """Go to, or before, a byte of a bare stream or a timestamp of another. Not all formats can."""
+        import av
+
+        try:
+            self._container.seek(key, stream=self.tracks[track], unsupported_byte_offset=self.format in BARE_STREAMS)
+        except av.FFmpegError:
+            return False
+        return True
+
+    def key_of(self, packet: "Packet[AudioStream]") -> int | None:
+        return packet.pos if self.format in BARE_STREAMS else packet.pts

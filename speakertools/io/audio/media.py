@@ -1,0 +1,179 @@
+"""Compressed audio, and the sound of video, decoded by FFmpeg through PyAV."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+from typing import TYPE_CHECKING
+
+from speakertools.arrays import Floats
+from speakertools.errors import InputError
+from speakertools.io.audio.containers import Part, declared_mp3_frames, has_media_signature
+from speakertools.io.audio.decoder import (
+    BLOCK_FRAMES,
+    MAX_LOST_SECONDS,
+    Decoder,
+    NotAudioError,
+    Warn,
+    block_frames,
+    damaged,
+    require_rate,
+    trimmed,
+    truncated,
+)
+from speakertools.io.audio.decoding import SETTLING_PACKETS, Decoding, gathered
+from speakertools.io.audio.demuxing import Demuxer
+from speakertools.io.audio.packet_index import PacketIndex, index_packets
+from speakertools.io.audio.views import Rewindable, SideBySide, at_rate, resampled, with_channels
+
+if TYPE_CHECKING:
+    from av import AudioFrame, AudioStream
+
+MAX_TRACKS = 64
+_PREROLL_SECONDS = 1.0  # decoded before a span. MP3's bit reservoir reaches back 0.5 s at the lowest bit rate.
+_MAX_SILENT_PACKETS = 100_000  # before the first sound; an edit list can hide a video's whole group of pictures
+_OPUS_RATES = (8000, 12000, 16000, 24000, 48000)  # Hz; RFC 6716
+_DECLARES_EXACT_LENGTH = {"ape", "tta", "wv"}
+# These skip damage without a word, but know their length. Others often declare a wrong one.
+_DECLARES_LENGTH = {"asf", "avi", "rm", "wtv"}
+
+
+class MediaTrack:
+    """Every read opens the file anew, so its samples do not depend on what was read before."""
+
+    def __init__(self, part: Part, demuxer: Demuxer, track: int, declared_packets: int) -> None:
+        self._part, self._track, self._declared_packets, self._warn = part, track, declared_packets, demuxer.warn
+        self._lock = threading.Lock()
+        self._frames: int | None = None
+        self._random_access: PacketIndex | Rewindable | None = None
+        stream = demuxer.tracks[track]
+        self._format, self._declared_seconds = demuxer.format, demuxer.declared_seconds(track)
+        # Headers can be wrong about the rate and the channels, as with HE-AAC, so the first sound decides.
+        self.rate, self.channels = stream.codec_context.sample_rate, stream.codec_context.channels
+        self._anchor, self._usual_seconds = (0, 0), 0.0  # a packet's number with the frames up to its end; its length
+        decoding, heard = Decoding(demuxer, track), 0
+        with demuxer.listening():
+            for number, packet in enumerate(islice(demuxer.packets(track), _MAX_SILENT_PACKETS)):
+                if frames := decoding.frames(packet):
+                    self.rate, self.channels = frames[-1].rate, frames[-1].layout.nb_channels
+                    count, heard = sum(frame.samples for frame in frames), heard + 1
+                    self._anchor, self._usual_seconds = (number, self._anchor[1] + count), count / self.rate
+                if heard > SETTLING_PACKETS:
+                    break
+        if not self.channels:
+            raise damaged("its packets cannot be decoded")
+        require_rate(self.rate)
+
+    def _pieces(self, index: PacketIndex | None, first: int, kept: int, size: int) -> Iterator[tuple[int, Floats]]:
+        """Blocks with their rates. Decoding starts at the packet `first`, and counts from the packet `kept`."""
+        demuxer = Demuxer(self._part, self._warn)
+        with demuxer.listening():
+            found = index.seek(demuxer, self._track, first) if index else None
+        if index and found is None:
+            demuxer = Demuxer(self._part, self._warn)
+
+        def decoded() -> Iterator["AudioFrame"]:
+            decoding, count = Decoding(demuxer, self._track), first
+            for packet in found or islice(demuxer.packets(self._track), first, None):
+                frames, count = decoding.frames(packet), count + 1
+                if count > kept:
+                    yield from frames
+            yield from decoding.finish(count, self._declared_packets)
+
+        with demuxer:
+            pieces = gathered(decoded(), min(size, block_frames(self.channels)))
+            while True:
+                with demuxer.listening():
+                    piece = next(pieces, None)
+                if piece is None:
+                    return
+                yield piece
+
+    def _uniform(self, pieces: Iterable[tuple[int, Floats]]) -> Iterator[Floats]:
+        """A broadcast may change its rate or its channels on the way."""
+        for rate, run in groupby(pieces, lambda piece: piece[0]):
+            blocks = (with_channels(block, self.channels) for _, block in run)
+            yield from resampled(blocks, require_rate(rate), self.rate, self.channels)
+
+    def _from_the_start(self, stop: int | None) -> Iterator[Floats]:
+        count = 0
+        for block in self._uniform(self._pieces(None, 0, 0, stop or BLOCK_FRAMES)):
+            count += len(block)
+            yield block
+        self._check_length(count)
+        if self._frames is None:
+            self._frames = count
+
+    def _check_length(self, frames: int) -> None:
+        if (seconds := frames / self.rate) < self._declared_seconds - MAX_LOST_SECONDS:
+            if self._format in _DECLARES_EXACT_LENGTH or not frames:
+                raise truncated(f"{seconds:.1f} of {self._declared_seconds:.1f} s")
+            if self._format in _DECLARES_LENGTH and seconds > self._declared_seconds / 2:  # or it is a placeholder
+                self._warn(f"it declares {self._declared_seconds:.1f} s and holds less, so it may be damaged")
+
+    def _access(self) -> PacketIndex | Rewindable:
+        with self._lock:
+            if self._random_access is None:
+                with Demuxer(self._part, self._warn) as demuxer:
+                    index = index_packets(demuxer, self._track, self._usual_seconds, self._declared_packets)
+                self._random_access = index or Rewindable(self._from_the_start(None), self.rate, self.channels)
+            return self._random_access
+
+    def _origin(self, index: PacketIndex) -> float:
+        """The index's time of frame 0, which comes after the encoder's delay."""
+        return float(index.ends[self._anchor[0]]) - self._anchor[1] / self.rate
+
+    @property
+    def frames(self) -> int:
+        if self._frames is None:
+            if isinstance(index := self._access(), Rewindable):
+                return index.frames
+            self._check_length(frames := round((index.end - self._origin(index)) * self.rate))
+            self._frames = frames
+        return self._frames
+
+    def blocks(self, start: int, stop: int | None) -> Iterator[Floats]:
+        if start < _PREROLL_SECONDS * self.rate:
+            return trimmed(self._from_the_start(stop), 0, start, stop)
+        if isinstance(index := self._access(), Rewindable):
+            return index.blocks(start, stop)
+        origin = self._origin(index)
+        before = max(0, index.packet_at(origin + start / self.rate) - 1)
+        if (first := index.packet_at(index.ends[before] - _PREROLL_SECONDS) - 1) <= self._anchor[0]:
+            return trimmed(self._from_the_start(stop), 0, start, stop)
+        position = round((index.ends[before] - origin) * self.rate)
+        stop = min(self.frames, stop or self.frames)
+        return trimmed(self._uniform(self._pieces(index, first, before + 1, stop - position)), position, start, stop)
+
+
+def _original_rate(stream: "AudioStream") -> int | None:
+    """Opus always decodes to 48 kHz. Its header has the rate that was encoded, which bounds its band (RFC 7845)."""
+    header = stream.codec_context.extradata or b""
+    if not header.startswith(b"OpusHead") or not (rate := int.from_bytes(header[12:16], "little")):
+        return None
+    return next((known for known in _OPUS_RATES if known >= rate), None)
+
+
+def open_media(part: Part, is_last: bool, warn: Warn) -> Decoder:
+    """Several sound tracks become the channels of one recording, since each may hold another person."""
+    import av
+
+    try:
+        demuxer = Demuxer(part, warn)
+    except av.FFmpegError as error:
+        if has_media_signature(part.window):
+            raise damaged(str(error.strerror)) from None
+        raise NotAudioError("it is not readable as audio or video; check that it plays, or move it away") from None
+    rates = {track: _original_rate(each) for track, each in enumerate(demuxer.tracks) if each.codec_context}
+    if not demuxer.tracks:
+        raise NotAudioError("it has no sound track; move it away")
+    if not rates:
+        raise InputError("FFmpeg has no decoder for its sound; export it in another format")
+    if len(rates) > MAX_TRACKS:
+        raise InputError(f"it has more sound tracks than the limit of {MAX_TRACKS}; export those that you need")
+    if len(rates) < len(demuxer.tracks):
+        warn("FFmpeg has no decoder for one of its sound tracks, which was left out")
+    # A tag within an MP3 may only mark an insertion, so that the count is of the parts after it too.
+    declared = declared_mp3_frames(part.window) if demuxer.format == "mp3" and is_last else 0
+    tracks = [MediaTrack(part, Demuxer(part, warn) if track else demuxer, track, declared) for track in rates]
+    sounds = [at_rate(track, rate or track.rate) for track, rate in zip(tracks, rates.values(), strict=True)]
+    return sounds[0] if len(sounds) == 1 else SideBySide(sounds)

@@ -1,0 +1,62 @@
+"""The recordings that a user names on a command line: files, folders and tables of audio, in any mix."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from speakertools.errors import InputError
+from speakertools.io.audio.file import Channel
+from speakertools.io.data.folders import list_recordings
+from speakertools.io.data.recordings import Clip, clips_of_files, read_clips
+from speakertools.io.tables.specifiers import is_specifier
+from speakertools.io.tables.table import Table, Tally
+
+Result = TypeVar("Result")
+
+
+class Inputs:
+    """A file's key is its path. Folders are listed at once, so that their problems show before any work is done."""
+
+    def __init__(self, names: Sequence[str], segments: str | None, channel: Channel, skip_bad: bool) -> None:
+        self.tally = Tally("", skip_bad)
+        self._segments, self._channel = segments, channel
+        self._files: dict[str, list[str] | None] = {}  # by name; None for a table
+        self.files: dict[str, None] = {}  # in order, and each once
+        for name in names:
+            is_table = is_specifier(name) and not Path(name).exists()
+            if name not in self._files:
+                self._files[name] = None if is_table else [file for file in self._list(name) if file not in self.files]
+                self.files |= dict.fromkeys(self._files[name] or [])
+        self.has_tables = None in self._files.values()
+
+    def _list(self, name: str) -> list[str]:
+        if not Path(name).exists():
+            raise InputError(f"there is no file or folder {name}; check the path")
+        if not Path(name).is_dir():
+            return [name]
+        listing = list_recordings(Path(name))
+        if not listing.files and not listing.problems:
+            listing.problems[Path(name)] = "it holds no recordings; check the path"
+        listing.account(self.tally)
+        return [str(file) for file in listing.files]
+
+    def short_names(self) -> dict[str, str]:
+        """Each file's name without folder and extension, which is how RTTM knows it, unless two would share it."""
+        stems = Counter(Path(file).stem for file in self.files)
+        return {file: Path(file).stem if stems[Path(file).stem] == 1 else file for file in self.files}
+
+    def _table(self, name: str) -> Table[Clip]:
+        if (files := self._files[name]) is not None:
+            return clips_of_files(files, Tally("", self.tally.permissive), self._channel)
+        table = read_clips(name, self._segments, self._channel)
+        table.tally.permissive |= self.tally.permissive
+        return table
+
+    def map(self, function: Callable[[str, Clip], Result], threads: int) -> Iterator[tuple[str, Result]]:
+        for name in self._files:
+            table = self._table(name).map(function, threads)
+            yield from table.maybe_empty()
+            self.tally.done += table.tally.done
+            self.tally.failed += table.tally.failed
+        self.tally.require_some()
