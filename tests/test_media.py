@@ -169,7 +169,7 @@ def test_joined_files_give_both_parts_even_in_other_rates_and_layouts(sh, first,
     found = read("joined", "auto")
     assert len(found) / 16000 == pytest.approx(5, abs=0.1)
     for sound in sounds:
-        assert correlate(found, sound).max() > 0.7 * sound @ sound
+        assert correlate(found, sound).max() > 0.55 * sound @ sound  # ffmpeg makes stereo 3 dB quieter
     late = cut_clip(AudioFile("joined"), Segment("a", 3.5, 4.5)).samples(16000) / 32768
     assert np.corrcoef(late, found[56000:72000])[0, 1] > 0.95
 
