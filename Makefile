@@ -20,7 +20,7 @@ demo: install
 
 # Compiled ahead, because a recipe starts hundreds of commands and Python may be set not to cache.
 install: .venv/installed
-	@$(BIN)/python -m compileall -q -l speakertools $(filter-out %/recipes/,$(wildcard speakertools/[a-z]*/))
+	@$(BIN)/python -m compileall -q -x /recipes/ speakertools
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -131,6 +131,14 @@ class _FiniteRange(click.FloatRange):
         return "" if self.min is None and self.max is None else super()._describe_range()
 
 
+class _Count(click.IntRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if number > _LARGEST_NUMBER and not (param and param.name == "seed"):
+            self.fail(f"{value} is past the limit of {_LARGEST_NUMBER:g}", param, ctx)
+        return number
+
+
 class Parsed(click.ParamType):  # type: ignore[type-arg]
     """An option whose text a library function parses."""
 
@@ -161,7 +169,7 @@ def option(
     if kind is bool:
         parser, default, metavar = click.BOOL, str(default).lower(), "BOOL"
     elif kind is int:
-        parser, metavar = click.IntRange(int(low or 0), None if high is None else int(high)), "INT"
+        parser, metavar = _Count(int(low or 0), None if high is None else int(high)), "INT"
     elif kind is float:
         parser, metavar = _FiniteRange(low, high), "FLOAT"
     elif isinstance(kind, Sequence):
