@@ -2,7 +2,7 @@
 PYTHON ?= python3
 CORPUS ?= synthetic
 NJ ?= 2
-export CORPUS CORPORA NJ MANIFEST
+export CORPUS CORPORA NJ MANIFEST SOUNDS
 
 BIN := .venv/bin
 # Through the environment, so that the shell takes a path with spaces or quotes as one word.
@@ -13,7 +13,7 @@ EMC_TABLES := $(addprefix table-,mfcc eigen-dim emc joint cost variants best)
 TELEPHONE_TABLES := $(addprefix table-,mllr lda extensions)
 
 .NOTPARALLEL:
-.PHONY: demo install test lint tables report figure-fratio benchmark accuracy $(EMC_TABLES) $(TELEPHONE_TABLES)
+.PHONY: demo install test lint tables report figure-fratio benchmark benchmark-identify accuracy $(EMC_TABLES) $(TELEPHONE_TABLES)
 
 demo: install
 	recipes/mandarin_emc/run.sh --nj "$$NJ" --tables joint
@@ -61,6 +61,9 @@ endif
 
 benchmark: install .venv/installed-test
 	$(BIN)/python -m benchmarks.speed $(OPTIONS)
+
+benchmark-identify: install .venv/installed-benchmark
+	$(BIN)/python -m benchmarks.identify_speed $(OPTIONS)
 
 accuracy: install
 	$(BIN)/python -m benchmarks.accuracy $(OPTIONS)

@@ -1,65 +1,119 @@
-"""The default system on fixed tasks, through sid-enroll and sid-identify: errors, the open set, speed and memory.
-
-A task is a folder with enroll/SPEAKER/*.wav and test/SPEAKER/*.wav. Tasks that the folder lacks are cut
-by the script that comes with the corpus excerpts.
-"""
+"""The accuracy of the default system, for each installed encoder: on clean tasks, and under real conditions."""
 
 import os
-import shlex
+import shutil
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 
 import click
 import numpy as np
+import soundfile
+from scipy import signal
 
-from benchmarks.timing import median, print_table, run
+from benchmarks import tasks
+from benchmarks.answers import Outcome, System, by_speaker, per_cent
+from benchmarks.conditions import CONDITIONS, WAYS, SoundFiles, write_condition
+from benchmarks.detector import detector_table
+from benchmarks.reliability import band_rows, draw_reliability
+from benchmarks.tasks import TASKS
+from benchmarks.timing import print_table, run
+from benchmarks.words import cut_words
+from speakertools.corpora.librispeech import TEST_PARTS
 from speakertools.corpora.splits import shuffled
+from speakertools.encoders.pretrained import models_folder
 from speakertools.evaluation.identification import Trials
 from speakertools.identify import UNKNOWN
-from speakertools.identify.database import Database, Roster, read_database, write_database
-from speakertools.io.audio.file import AudioFile
-from speakertools.io.audio.wav import write_wav
-from speakertools.io.data.recordings import Clip
-from speakertools.io.tables.tsv import read_tsv
+from speakertools.identify.parts import installed_encoders
+from speakertools.io.tables.text import read_map
 
-TASKS = ("same-3", "same-10", "cross-3", "cross-10", "ocean-10", "phone-10")
-_CROWD = 10_000
+_SURE = 0.9
+_DRAWS = 30  # of a few speakers to enrol
+_SHORT_SECONDS = 0.75
 
 
-def _answers(database: str, task: str, options: str = "") -> list[tuple[str, str, float]]:
-    """Each clip's true speaker, answer and probability."""
-    run(f"sid-identify --num-threads=2 {options} {database} {task}/test >answers.tsv")
+def _made(name: str, make: Callable[[Path], None]) -> None:
+    if not Path(name).exists():
+        shutil.rmtree(f"{name}.part", ignore_errors=True)
+        make(Path(f"{name}.part"))
+        os.rename(f"{name}.part", name)
+
+
+def _closed_set(system: System, enrolled: str, tested: str) -> list[str]:
+    found = system.outcomes(by_speaker(Path(enrolled, "enroll")), by_speaker(Path(tested, "test")), 0)
+    sexes, wrong = read_map(Path(tested, "spk2gender")), np.array([not each.is_right for each in found])
+    error = Trials(np.unique([each.speaker for each in found], return_inverse=True)[1]).rate(wrong)
+    by_sex = (per_cent([not each.is_right for each in found if sexes[each.speaker] == sex]) for sex in "fm")
+    name = tested if tested == enrolled else f"{tested}, enrolled on {enrolled}"
+    return [name, str(len(found)), f"{error.value:.1f} [{error.low:.1f}, {error.high:.1f}]", *by_sex]
+
+
+def _half_enrolled(system: System, task: str) -> list[Outcome]:
+    return system.outcomes(dict(list(by_speaker(Path(task, "enroll")).items())[::2]), by_speaker(Path(task, "test")))
+
+
+def _few_enrolled(
+    system: System, enrolment: dict[str, list[Path]], tests: dict[str, list[Path]], count: int
+) -> list[Outcome]:
+    draws = (shuffled(enrolment, seed)[:count] for seed in range(_DRAWS))
+    return [each for names in draws for each in system.outcomes({name: enrolment[name] for name in names}, tests)]
+
+
+def _shares(found: list[Outcome]) -> list[str]:
+    """Of the enrolled speakers' clips that get their name, and of the strangers' that get any."""
+    own = per_cent([each.is_right for each in found if each.truth != UNKNOWN])
+    return [own, per_cent([each.is_wrong_name for each in found if each.truth == UNKNOWN])]
+
+
+def _open_set(system: System, task: str) -> list[str]:
+    half, sides = _half_enrolled(system, task), [by_speaker(Path(task, side)) for side in ("enroll", "test")]
+    few = (" / ".join(_shares(_few_enrolled(system, sides[0], sides[1], count))) for count in (1, 3, 10))
     return [
-        (Path(row["file"]).parent.name, row["speaker"], float(row["probability"]))
-        for row in read_tsv(Path("answers.tsv"))
+        task,
+        " / ".join(_shares(half)),
+        *few,
+        per_cent([each.is_right for each in half if each.probability >= _SURE]),
     ]
 
 
-def _closed_set(enrolled: str, tested: str) -> list[str]:
-    truth, answers, _ = map(np.array, zip(*_answers(f"{enrolled}.h5", tested, "--closed-set"), strict=True))
-    error = Trials(np.unique(truth, return_inverse=True)[1]).rate(truth != answers)
-    name = tested if tested == enrolled else f"{tested}, enrolled on {enrolled}"
-    return [name, str(len(set(truth))), str(len(truth)), f"{error.value:.1f} [{error.low:.1f}, {error.high:.1f}]"]
+def _condition(system: System, name: str) -> list[str]:
+    found = [system.outcomes(by_speaker(Path(name, way)), by_speaker(Path(name, "test"))) for way in WAYS]
+    wrong = ([each.probability for each in way if each.is_wrong_name] for way in found)
+    named = (f"{float(_shares(way)[0]):.0f}" for way in (found[0], found[2]))
+    return [name, *named, *(f"{len(each)} ({sum(p >= _SURE for p in each)})" for each in wrong)]
 
 
-def _open_set(task: str) -> list[str]:
-    strangers = sorted(path.name for path in Path(task, "enroll").iterdir())[1::2]
-    run(f"cp {task}.h5 half.h5; sid-speakers remove half.h5 {shlex.join(strangers)}")
-    answers = [(UNKNOWN if truth in strangers else truth, answer, p) for truth, answer, p in _answers("half.h5", task)]
-    groups = (
-        [truth == answer for truth, answer, _ in answers if truth == UNKNOWN],
-        [truth == answer for truth, answer, _ in answers if truth != UNKNOWN],
-        [truth == answer for truth, answer, p in answers if p >= 0.9 and answer != UNKNOWN],
-        [truth == answer for truth, answer, p in answers if p >= 0.9],
+def _write_mixed_bands(folder: Path) -> None:
+    """Twenty speakers' enrolments at 8 kHz, and for each a moment of wideband speech from a clip that is no test."""
+    for name, (enrolment,) in list(by_speaker(Path("same-10/enroll")).items())[:20]:
+        tasks.save(folder / name / "1.wav", signal.resample_poly(soundfile.read(enrolment)[0], 1, 2), tasks.RATE // 2)
+        clip, size = soundfile.read(by_speaker(Path("same-10/test"))[name][-1])[0], int(_SHORT_SECONDS * tasks.RATE)
+        tasks.save(folder / name / "2.wav", max(clip[: len(clip) // size * size].reshape(-1, size), key=np.std))
+
+
+def _odd_enrolments(system: System) -> list[list[str]]:
+    mixed, tests = by_speaker(Path("mixed-bands")), by_speaker(Path("same-10/test"))
+    tests, rows = {name: tests[name][:4] for name in mixed}, []
+    for label, count in (("10 s at 8 kHz", 1), (f"That, and {_SHORT_SECONDS} s of wideband", 2)):
+        found = system.outcomes({name: own[:count] for name, own in mixed.items()}, tests, 0)
+        rows.append([label, f"{sum(not each.is_right for each in found)} errors in {len(found)}"])
+    words = {name: own for name, own in by_speaker(Path("words/narrow")).items() if len(own) > 6}
+    found = _few_enrolled(
+        system, {name: own[:6] for name, own in words.items()}, {name: own[6:] for name, own in words.items()}, 3
     )
-    return [task, *(f"{100 * np.mean(group):.1f} of {len(group)}" for group in groups)]
+    return [
+        *rows,
+        ["Three speakers on six words at 8 kHz, tested on one", "{}% named; {}% of strangers".format(*_shares(found))],
+    ]
 
 
-def _timeline(task: str, options: str) -> list[str]:
+def _timeline(encoder: str, options: str) -> list[str]:
     """A simulated meeting: 100 clips of 5 s in a seeded order, end to end."""
-    clips = [Path(name) for name in shuffled(map(str, Path(task, "test").glob("*/*.wav")), 0)[:100]]
-    write_wav(Path("meeting.wav"), (Clip(AudioFile(clip)).samples(16000) for clip in clips), 16000)
-    run(f"sid-identify {options} {task}.h5 meeting.wav >meeting.rttm")
-    truth = np.repeat([clip.parent.name for clip in clips], 500)
+    clips = [Path(name) for name in shuffled(map(str, Path("same-10/test").glob("*/*.wav")), 0)[:100]]
+    tasks.save(Path("meeting.wav"), np.concatenate([soundfile.read(clip)[0] for clip in clips]))
+    run(f"sid-enroll --num-threads=2 --encoder={encoder} same-10/enroll meeting.h5")
+    run(f"sid-identify {options} meeting.h5 meeting.wav >meeting.rttm; rm meeting.h5")
+    truth = np.repeat([clip.parent.name for clip in clips], 100 * tasks.CLIP_SECONDS)
     found = np.full(len(truth), "", object)
     for fields in map(str.split, Path("meeting.rttm").read_text().splitlines()):
         found[round(100 * float(fields[3])) :][: round(100 * float(fields[4]))] = fields[7]
@@ -67,58 +121,57 @@ def _timeline(task: str, options: str) -> list[str]:
     return [f"`{options}`", *(f"{100 * share:.1f}" for share in (right, unknown, 1 - right - unknown))]
 
 
-def _speed(task: str) -> list[list[str]]:
-    clips = sorted(Path(task, "test").glob("*/*.wav"))
-    few = read_database(f"{task}.h5")
-    names = [f"copy{number}" for number in range(_CROWD)]
-    rows = (np.arange(_CROWD) % len(few.names)).tolist()
-    rosters = {
-        band: Roster(names, roster.profiles.take(np.remainder(rows, len(roster.names)).tolist()))
-        for band, roster in few.rosters.items()
-    }
-    write_database("crowd.h5", Database(few.background, rosters, dict(zip(names, names, strict=True))))
-    seconds = sum(Clip(AudioFile(clip)).seconds for clip in clips)
-    many = median(f"sid-identify {task}.h5 {task}/test >/dev/null", 3)
-    one, crowded = (median(f"sid-identify {name}.h5 {clips[0]} >/dev/null", 3) for name in (task, "crowd"))
-    Path("crowd.h5").unlink()
-    return [
-        [
-            f"{len(clips)} clips, {len(few.names)} speakers",
-            f"{seconds / many.seconds:.0f} times real time",
-            f"{many.megabytes:.0f}",
-        ],
-        [f"One clip, {len(few.names)} speakers", f"{one.seconds:.2f} s", f"{one.megabytes:.0f}"],
-        [f"One clip, {_CROWD:,} speakers (copies)", f"{crowded.seconds:.2f} s", f"{crowded.megabytes:.0f}"],
-    ]
+def _report(system: System, names: list[str], conditions: tuple[str, ...]) -> dict[str, list[Outcome]]:
+    print(f"## {system.name}\n")
+    pairs = [*zip(names, names, strict=True), ("cross-10", "phone-10"), ("phone-10", "cross-10")]
+    print_table(["Task", "Clips", "Error (%)", "Women", "Men"], [_closed_set(system, *pair) for pair in pairs])
+    header = ["Named / strangers named (%)", "Half enrolled", "One", "Three", "Ten", f"Right at {_SURE} or more (%)"]
+    print_table(header, [_open_set(system, task) for task in names])
+    halves = {task: _half_enrolled(system, task) for task in names}
+    print_table(*band_rows(halves))
+    header = ["Condition", "Named (%), `clean`", "`all`", "Wrong (sure), `clean`", "`shared`", "`all`"]
+    print_table(header, [_condition(system, name) for name in conditions])
+    print_table(["Enrolment", "Result"], _odd_enrolments(system))
+    print_table(
+        ["Who speaks when", "Time named right (%)", "Unknown (%)", "Wrong name (%)"],
+        [_timeline(system.name, "--window=3")],
+    )
+    return halves
+
+
+_FOLDER = click.Path(exists=True, resolve_path=True, path_type=Path)
 
 
 @click.command(help=__doc__)
-@click.option("--corpora", envvar="CORPORA", type=click.Path(exists=True, resolve_path=True, path_type=Path))
+@click.option(
+    "--corpora", envvar="CORPORA", type=_FOLDER, required=True, help="With LibriSpeech, and perhaps speechocean762."
+)
+@click.option("--sounds", envvar="SOUNDS", type=_FOLDER, help="With the folders noise, music and rooms.")
+@click.option("--parts", default=" ".join(TEST_PARTS), show_default=True, help="Of LibriSpeech.")
+@click.option("--encoder", "encoders", multiple=True, help="[default: each that is installed]")
+@click.option("--silero", type=_FOLDER, help="silero_vad.onnx, to compare the speech detector with.")
 @click.option("--work", default="benchmarks/work/tasks", type=click.Path(path_type=Path), show_default=True)
-def main(corpora: Path | None, work: Path) -> None:
-    work.mkdir(parents=True, exist_ok=True)
+def main(
+    corpora: Path, sounds: Path | None, parts: str, encoders: tuple[str, ...], silero: Path | None, work: Path
+) -> None:
+    systems = [System(name) for name in encoders or installed_encoders()]
+    os.environ["SID_MODELS"] = str(models_folder().absolute())
+    (work := work / parts.replace(" ", "+")).mkdir(parents=True, exist_ok=True)
     os.chdir(work)
-    for task in TASKS:
-        if not Path(task).exists():
-            if not corpora or not (cutter := corpora.parent / "tools" / "make_task.py").exists():
-                raise SystemExit(f"{work / task} is missing; put the task there, or give the excerpts as --corpora")
-            run(f"python {shlex.quote(str(cutter))} {task.replace('-', ' ')} {task}.part; mv {task}.part {task}")
-        run(f"rm -f {task}.h5; sid-enroll --num-threads=2 {task}/enroll {task}.h5")
-    pairs = [*zip(TASKS, TASKS, strict=True), ("cross-10", "phone-10"), ("phone-10", "cross-10")]
-    print_table(["Task", "Speakers", "Clips", "Error (%)"], [_closed_set(*pair) for pair in pairs])
-    header = [
-        "Task",
-        "Strangers unknown (%)",
-        "Others named right (%)",
-        "Names at 0.9 or more right (%)",
-        "All answers at 0.9 or more right (%)",
-    ]
-    print_table(header, [_open_set(task) for task in TASKS])
-    print_table(
-        ["Who speaks when", "Time named right (%)", "Unknown (%)", "Wrong name (%)"],
-        [_timeline("same-10", options) for options in ("--window=3", "--window=3 --closed-set")],
-    )
-    print_table(["sid-identify on one core", "Time", "Peak MB"], _speed("same-10"))
+    readers = cache(partial(tasks.librispeech_speakers, corpora, tuple(parts.split())))
+    names = [task for task in TASKS if task != "ocean-10" or (corpora / "speechocean762").exists()]
+    for task in names:
+        speakers = partial(tasks.speechocean_speakers, corpora) if task == "ocean-10" else readers
+        _made(task, lambda folder: tasks.cut_task(task, speakers(), folder))  # noqa: B023
+    files = SoundFiles.of(sounds) if sounds else SoundFiles([], [], [])
+    conditions = tuple(name for name in CONDITIONS if sounds or name not in ("jingle", "noise", "music", "room"))
+    for name in conditions:
+        _made(name, partial(write_condition, Path("same-10"), name=name, sounds=files))
+    _made("words", partial(cut_words, corpora, tuple(parts.split())))
+    _made("mixed-bands", _write_mixed_bands)
+    print_table(*detector_table(files, Path("words"), silero))
+    draw_reliability({system.name: _report(system, names, conditions) for system in systems}, Path("reliability.png"))
+    print(f"The reliability diagram is {Path('reliability.png').absolute()}")
 
 
 if __name__ == "__main__":

@@ -12,10 +12,11 @@ import speakertools.cli  # noqa: F401  (one BLAS thread, as in the commands)
 
 # isort: split
 import soundfile
-from helpers import NAMES, wav
+from helpers import NAMES, ROOT, wav
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # which that import took away
 
+os.environ["SID_MODELS"] = str(ROOT / "tests/no models")  # so that no test depends on what is installed
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -73,6 +74,16 @@ def require_program(program, name):
         if os.environ.get("SID_REQUIRE_TOOLS"):
             pytest.fail(f"{name} is required, but {program} is not on PATH")
         pytest.skip(f"{name} is not installed ({program} is not on PATH), so these comparisons did not run")
+
+
+def require_test_data():
+    """Real speech, sounds and networks. CI has them, so there their absence is a failure."""
+    folder = Path(os.environ.get("SID_TEST_DATA") or ROOT.parent / "shared").resolve()
+    if not (folder / "models/campplus.onnx").exists():
+        (pytest.fail if os.environ.get("SID_REQUIRE_TOOLS") else pytest.skip)(
+            "set SID_TEST_DATA to test on real speech"
+        )
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -80,3 +80,17 @@ def wav(path, samples, rate=16000, **options):
 def answers(shell, arguments):
     shell(f"sid-identify {arguments} >answers.tsv")
     return tsv("answers.tsv")
+
+
+def pipe_scores(shell, encoder, backend, enrolment=""):
+    """The scores of clips/ against people/: by sid-identify, and by the small commands."""
+    write("clips.scp", "".join(f"clip{number} {file}\n" for number, file in enumerate(sorted(Path("clips").iterdir()))))
+    whole = shell(f"sid-enroll {encoder} {enrolment} people new.h5; sid-identify --format=scores new.h5 scp:clips.scp")
+    piped = shell(f"""
+        sid-data copy people data
+        embed() {{ sid-vad $1 - | sid-embed {encoder} --speech=- --write-quality=ark:$2.quality $1 ark:-; }}
+        embed scp:data/wav.scp enroll >enroll.ark
+        embed scp:clips.scp test | sid-vector-score {backend} --spk2utt=data/spk2utt \\
+            --enroll-quality=ark:enroll.quality --test-quality=ark:test.quality ark:enroll.ark ark:- -
+    """)
+    return scores_in(whole.stdout), scores_in(piped.stdout)

@@ -75,7 +75,9 @@ def test_every_command_has_short_help_and_a_launcher():
 def test_starting_a_command_imports_nothing_heavy():
     modules = ", ".join(target.partition(":")[0] for target in SCRIPTS.values())
     loaded = subprocess.check_output([sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"], text=True)
-    assert not {"av", "scipy", "h5py", "matplotlib", "soundfile", "tqdm"} & set(loaded.split())
+    assert not {"av", "huggingface_hub", "onnxruntime", "scipy", "h5py", "matplotlib", "soundfile", "tqdm"} & set(
+        loaded.split()
+    )
 
 
 def test_links_in_the_manual_lead_somewhere():
@@ -111,11 +113,11 @@ def blocks(page, language):
 
 def test_the_readme_and_the_tutorial_run(newcomer):
     output = ""
-    for page in ("README.md", "docs/own-data.md"):
+    for page in ("README.md", "docs/own-data.md", "docs/encoders.md", "docs/python.md"):
         # Installing and the make targets are CI's own steps. Full-size recipes are run as miniatures elsewhere.
         for block in blocks(page, "sh"):
             if not re.search(r"^(make|pip|python3|work/run.sh) ", block, re.MULTILINE):
-                output += newcomer(block).stdout
+                output += newcomer(re.sub(r"^sid-model get.*", "", block, flags=re.MULTILINE)).stdout
         for block in blocks(page, "python"):
             write("example.py", block)
             output += newcomer("python example.py").stdout
@@ -133,6 +135,8 @@ def test_every_example_in_the_help_runs(newcomer, speech):
         example = example_of(everything[name])
         if name == "sid-data download":  # it is there already, so nothing is fetched
             os.makedirs("corpora/speechocean762")
+        if name in ("sid-model get", "sid-model remove"):  # test_hub.py runs those against its own server
+            continue
         if not isinstance(everything[name], click.Group) and "exp/" not in example:  # the recipes' tests run those
             newcomer(example.replace("people data", "people more_data"))
 

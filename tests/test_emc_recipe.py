@@ -51,6 +51,10 @@ def test_every_table_is_written_and_labelled_synthetic(finished):
     assert all(float(row["joint_error"]) <= min(float(row["mfcc_error"]), float(row["emc_error"]), 50) for row in joint)
     assert [row["dim"] for row in tsv(results / "eigen-dim.tsv")] == ["4", "13"]  # 14 speakers give 13 directions
     assert [(row["parameters"], row["operations"]) for row in tsv(results / "cost.tsv")][1] == ("360", "528")
+    assert [(row["enroll_s"], row["encoder"]) for row in tsv(results / "best.tsv")] == [
+        ("5", "builtin"),
+        ("3", "builtin"),
+    ]
     assert "paper_joint_error" in finished.printed
     page = (results / "report.html").read_text()
     assert page.count("data:image/png") >= 7

@@ -3,14 +3,11 @@
 These are all alike to a model of real speech, so most tests use a background model that is trained on them.
 """
 
-import hashlib
 import json
 import shutil
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
 import soundfile
@@ -19,12 +16,11 @@ from scipy.signal import butter, lfilter, resample_poly
 
 from speakertools.arrays import seeded
 from speakertools.corpora.handset import Handset
-from speakertools.features.bandwidth import is_telephone_band
+from speakertools.features.bandwidth import bandwidth
 from speakertools.features.pitch import pitch_and_voicing
-from speakertools.identify import NO_SPEECH, UNKNOWN, Speakers, background, enroll, remove
-from speakertools.identify.database import read_database, write_database
-from speakertools.identify.decisions import Evidence, rank
+from speakertools.identify import NO_SPEECH, UNKNOWN, Speakers, enroll, remove
 from speakertools.models.network import loss_and_gradients
+from speakertools.store import background
 
 
 def test_clips_get_their_speakers_names_in_every_format(here):
@@ -54,24 +50,6 @@ def test_a_stranger_is_unknown_unless_the_set_is_closed(here):
     assert enroll("people", "speakers.h5").names == sorted(NAMES)
 
 
-def evidence(*log_ratios):
-    return Evidence(np.array(log_ratios, float), np.full(len(log_ratios), -4.0))
-
-
-def test_a_match_must_be_better_among_more_speakers():
-    def answer(count):
-        return rank([f"s{index}" for index in range(count)], evidence(4, *[-20] * (count - 1)), 0.5, 1)[0]
-
-    assert (answer(10).speaker, answer(1000).speaker) == ("s0", UNKNOWN)
-    assert answer(10).probability == pytest.approx(np.exp(4) / (np.exp(4) + 10))
-
-
-def test_a_match_must_stand_out_when_everyone_scores_high():
-    names = list("abcdefgh")
-    assert rank(names, evidence(5, *[-8] * 7), 0.5, 1)[0].speaker == "a"
-    assert rank(names, evidence(5, *[1] * 7), 0.5, 1)[0].speaker == UNKNOWN
-
-
 def test_audio_without_speech_gets_no_name(here):
     rng, time = np.random.default_rng(0), np.arange(48_000) / 16000
     sounds = {
@@ -97,14 +75,15 @@ def test_audio_without_speech_gets_no_name(here):
 def test_bandwidth_is_judged_by_the_spectrum(voices):
     samples = (32768 * voices[0][0]).astype(np.float32)
     call = Handset.draw("a", 0).transmit(resample_poly(samples, 1, 2), seeded(0))
-    assert not is_telephone_band(samples)
-    assert not is_telephone_band(lfilter(*butter(2, 2000, fs=16000), samples))
+    assert bandwidth(samples) > 7000
+    assert bandwidth(lfilter(*butter(2, 2000, fs=16000), samples)) > 5000
+    assert 5000 < bandwidth(lfilter(*butter(12, 5000, fs=16000), samples)) < 6200
     for upsampled in (
         resample_poly(call, 2, 1),
         np.repeat(call, 2),
         np.interp(np.arange(2 * len(call)) / 2, range(len(call)), call),
     ):
-        assert is_telephone_band(upsampled.astype(np.float32))
+        assert bandwidth(upsampled.astype(np.float32)) == 4000
 
 
 def test_enrolment_and_test_may_differ_in_rate(here, voices):
@@ -150,7 +129,7 @@ def test_concurrent_and_interrupted_enrolments_lose_nothing(here):
     assert [process.wait() for process in processes] == [0] * 4
     assert ratios("shared.h5") == pytest.approx(ratios("speakers.h5"), abs=1e-3)
     here("sid-speakers remove shared.h5 Dan; cp shared.h5 before.h5")
-    here.fails("ulimit -f 5000; sid-enroll 3 shared.h5", "cannot write shared.h5")
+    here.fails("ulimit -f 2000; sid-enroll 3 shared.h5", "cannot write shared.h5")
     here("cmp shared.h5 before.h5")
 
 
@@ -158,30 +137,12 @@ def test_a_database_outlives_the_shipped_model(here, monkeypatch):
     speakers = enroll("people", "shipped.h5")
     assert [speakers.identify(f"clips/{name}.FLAC", unknown_prior=0).speaker for name in NAMES] == NAMES
     before = ratios("shipped.h5")
+    assert background.SHIPPED.stat().st_size < 15e6
     monkeypatch.setattr(background, "SHIPPED", Path("synthetic.h5"))
     for name in ("shipped.h5", "new.h5"):
         enroll("people", name)
     assert ratios("shipped.h5") == before != ratios("new.h5")
     here.fails("sid-enroll --background=synthetic.h5 people shipped.h5", "another background model")
-
-
-def test_format_version_1_keeps_its_meaning(sh):
-    """Databases store embeddings, so a change in how they are computed needs a new format version."""
-    time = np.arange(48_000) / 16000
-    phase = 2 * np.pi * np.cumsum(120 + 30 * np.sin(5 * time)) / 16000
-    sound = sum(np.sin(n * phase) * (1.1 + np.sin(n * (0.5 + 0.4 * np.sin(9 * time)))) / n for n in range(1, 50))
-    wav("a.wav", sound / 20)
-    write("wav.scp", "a a.wav\n")
-    sh("for band in wideband telephone; do sid-embed --band=$band scp:wav.scp ark,t:$band; done")
-    found = [
-        np.array(Path(band).read_text().split()[2:-1], float)[[0, 3000, -300, -1]] for band in ("wideband", "telephone")
-    ]
-    np.testing.assert_allclose(
-        found, [[-0.0009, 0.0036, -0.0242, -0.0126], [-0.0115, 0.0012, 0.0118, 0.033]], atol=2e-3
-    )
-    with h5py.File(background.SHIPPED) as file:
-        assert file.attrs["format_version"] == 1
-    assert background.SHIPPED.stat().st_size < 15e6
 
 
 def test_windows_say_who_speaks_when(here, voices):
@@ -235,17 +196,3 @@ def test_the_networks_gradients_match_finite_differences():
         step = 1e-7 * rng.standard_normal(gradient.shape)
         moved = loss_and_gradients({**net, name: net[name] + step}, batch, speakers, 0.1)[0]
         assert moved - loss == pytest.approx((gradient * step).sum(), rel=1e-3)
-
-
-def test_lossy_files_that_another_decoder_enrolled_are_not_counted_twice(here):
-    """The first release took its digests of libsndfile's samples."""
-    digests = {}
-    for name, (extension, options) in zip(
-        NAMES, [("mp3", {}), ("ogg", {}), ("opus", {"format": "OGG", "subtype": "OPUS"})], strict=False
-    ):
-        wav(file := f"lossy/{name}/a.{extension}", soundfile.read(f"clips/{name}.FLAC")[0], **options)
-        with soundfile.SoundFile(file) as sound:
-            digests[hashlib.sha256((sound.read(dtype="float32") * 32768).tobytes()).hexdigest()] = name
-    database = read_database("speakers.h5")
-    write_database("speakers.h5", replace(database, recordings=database.recordings | digests))
-    assert "0 new recordings, 3 already known" in here("sid-enroll lossy speakers.h5").stderr

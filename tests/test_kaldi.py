@@ -58,6 +58,19 @@ def test_mfccs(sh, speech, rate, options):
     assert_close("ours", "theirs", 5e-3)
 
 
+@pytest.mark.parametrize(
+    "options",
+    ["", "--num-mel-bins=80", "--num-mel-bins=80 --window-type=hamming", "--use-energy", "--use-energy --htk-compat"],
+)
+def test_filterbanks(sh, speech, options):
+    voice = soundfile.read(next(speech.rglob("*W0001.wav")))[0]
+    wav("voice.wav", voice + babble(len(voice) / 16000) / 4)
+    write("wav.scp", "voice voice.wav\n")
+    sh(f"compute-fbank-feats {options} --dither=0 scp:wav.scp ark:theirs")
+    sh(f"sid-feats --front-end=fbank {options} scp:wav.scp ark:ours")
+    assert_close("ours", "theirs", 2e-3)
+
+
 def test_segments_wav_archives_and_digital_silence(sh):
     wav("a.wav", np.column_stack([np.zeros(48000), babble(3)]))
     write("wav.scp", "call a.wav\n")

@@ -16,34 +16,24 @@ nj=2               # threads
 name=default
 data=""            # data directories or folders of speakers, with colons between them
 corpora=""         # without --data: where corpora are, or are downloaded to; empty is corpora/ in the recipe
+sounds=""          # a folder with any of the folders noise, music and rooms; others are generated in any case
 held_out=34        # speakers of each source that calibrate the scores
 max_sessions=800
-network_steps=2000
+network_steps=3000
 seed=0
 # End of options
 
 # shellcheck source=/dev/null
 . ./path.sh && . ./cmd.sh
 parse_options "$@"
-require_counts stage stop_stage seed
-require_positive nj held_out max_sessions network_steps
-require_booleans force
-require_name name
+require_positive held_out max_sessions network_steps
 exp=exp/$name
 
 begin_stage 0 "data"
-if [ -n "$data" ]; then
-  IFS=: read -r -a sources <<<"$data"
-  step --always "$exp/data" import_sources "$caller" "${sources[@]}"
-else
-  corpora=$(absolute "${corpora:-$PWD/corpora}")
-  download_corpus librispeech "$corpora"
-  download_corpus speechocean762 "$corpora"
-  step --always "$exp/data" prepare_public_sources "$corpora"
-fi
+prepare_training_data
 
 begin_stage 1 "training"
-cmd="$cmd --num-threads $nj"
-step "$exp/model" train_model "$exp/data" --held-out="$held_out" --max-sessions="$max_sessions" \
+step "$exp/model" train_model "$exp/data" ${sound_options[@]+"${sound_options[@]}"} \
+  --held-out="$held_out" --max-sessions="$max_sessions" \
   --network-steps="$network_steps" --seed="$seed" --num-threads="$nj"
 echo "The model is $PWD/$exp/model/background.h5" >&2

@@ -21,6 +21,7 @@ lexicon=""                # for --background-data with a text file
 skip_bad=false            # skip recordings that cannot be read or aligned, naming each in the logs
 tables="mfcc eigen-dim emc joint cost fratio variants best"
 acoustic_model=""         # hmm or ubm; empty is hmm if there is a lexicon
+encoders=""               # of the table best: builtin, campplus or both; empty is each that is installed
 seed=0
 mfcc_config=""            # options of sid-feats; empty is conf/mfcc.conf
 cmn=true                  # remove each utterance's mean
@@ -131,8 +132,11 @@ if [ "$parts" != eval ]; then
   if wanted best; then
     step --over "$exp/trials/enroll" "$exp/best/enroll" cut_enrolment_audio "$enroll_seconds"
     step --over "$exp/trials/test" "$exp/best/test" cut_test_audio --first="$test_seconds" --window="$window" --shift="$window_shift"
-    step "$exp/best/models" enroll_speakers "$exp/best/enroll" "$enroll_seconds"
-    step --over "$exp/best/test" "$exp/best/scores" identify_windows "$exp/best/models" "$enroll_seconds"
+    encoders=${encoders:-$(installed_encoders | paste -sd' ' -)}
+    for encoder in $encoders; do
+      step --over "$exp/best/enroll" "$exp/best/$encoder/models" embed_enrolments "$enroll_seconds" "$encoder"
+      step --over "$exp/best/test" "$exp/best/$encoder/scores" identify_windows "$exp/best/$encoder/models" "$enroll_seconds" "$encoder"
+    done
   fi
 fi
 
@@ -144,7 +148,7 @@ label=--acoustic-model=$acoustic_model
 ! wanted emc || publish "$am/tables/emc" emc "$label" "$am/emc"
 ! wanted joint || publish "$am/tables/joint" joint "$label" "$exp/mfcc" "$am/emc" "$am/eigen/plain" "$exp/data/background"
 ! wanted variants || publish "$am/tables/variants" variants "$label" "$exp/mfcc" "$am"/{emc,weighted,metric,weighted+metric}
-! wanted best || publish "$am/tables/best" best "$label" "$exp/mfcc" "$am/emc" "$exp/best"
+! wanted best || publish "$am/tables/best" best "$label" --encoders="$encoders" "$exp/mfcc" "$am/emc" "$exp/best"
 ! wanted cost || publish "$am/tables/cost" cost "$label" "$exp/mfcc" "$am/emc" "$model" "$eigen"
 if wanted fratio; then
   step --here "$am/fratio" measure_fratios "$exp/raw/eval" "$exp/scaled/test" "$am/ali" "$model" "$eigen" "$emc_dim"

@@ -1,16 +1,13 @@
 """sid-acc"""
 
-from functools import reduce
-from operator import add
-
 from speakertools.cli import options
-from speakertools.cli.aligning import accumulate_hmm, lexicon_for, supervision, supervision_options
 from speakertools.cli.command import arguments, command
+from speakertools.cli.supervision import lexicon_for, supervision_options
 from speakertools.io.tables.readers import read_features
 from speakertools.io.tables.table import Tally
-from speakertools.models.em import accumulate
-from speakertools.models.gmm import Gaussians
 from speakertools.models.hmm import PhoneHmm
+from speakertools.pipelines.acoustic import accumulate_gmm
+from speakertools.pipelines.alignment import accumulate_hmm, supervision
 from speakertools.store.models import read_model
 from speakertools.store.stats import write_model_stats
 
@@ -37,7 +34,5 @@ def main(
         with supervision(text, words, untranscribed, pdf_ali) as supervise:
             write_model_stats(stats_h5, acoustic, accumulate_hmm(acoustic, features.map(supervise), num_threads))
     else:
-        gaussians = Gaussians(acoustic)
-        parts = features.map(lambda _, frames: accumulate(gaussians, frames), num_threads)
-        write_model_stats(stats_h5, acoustic, reduce(add, (stats for _, stats in parts)))
+        write_model_stats(stats_h5, acoustic, accumulate_gmm(acoustic, features, num_threads))
     return features.tally

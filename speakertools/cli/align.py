@@ -1,14 +1,15 @@
 """sid-align"""
 
 from speakertools.cli import options
-from speakertools.cli.aligning import aligned_by, lexicon_for, supervision, supervision_options
 from speakertools.cli.command import arguments, command, option, refuse_without
+from speakertools.cli.supervision import lexicon_for, supervision_options
 from speakertools.io.tables.readers import read_features
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.text import write_lines
 from speakertools.io.tables.writers import open_writer
 from speakertools.models.align import aligner_for, batch_frames
 from speakertools.models.hmm import PhoneHmm
+from speakertools.pipelines.alignment import aligned_by, supervision
 from speakertools.store.models import read_model
 
 

@@ -4,16 +4,20 @@ from pathlib import Path
 
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
-from speakertools.identify.background import write_background
-from speakertools.identify.pieces import sessions_of
-from speakertools.identify.training import train_background
+from speakertools.corpora.sounds import Sounds
 from speakertools.io.data.sources import read_any
+from speakertools.store.background import write_background
+from speakertools.store.detector import read_detector
+from speakertools.training.background import train_background
+from speakertools.training.sessions import sessions_of
 
 
 @command("sid-background", "sid-background --network-steps=50 strangers my_background.h5")
 @option("--held-out", 34, "Speakers of each source to calibrate on; at most a third of it.", low=2, high=200)
 @option("--max-sessions", 800, "Sessions to use. Each takes up to 10 MB of memory and 14 MB in TMPDIR.", low=6)
-@option("--network-steps", 2000, "Training steps of the frame network.", low=1)
+@option("--network-steps", 3000, "Training steps of the frame network.", low=1)
+@options.sounds
+@options.detector
 @options.seed
 @options.threads
 @arguments("<source>...", "<background.h5>")
@@ -23,13 +27,21 @@ def main(
     held_out: int,
     max_sessions: int,
     network_steps: int,
+    noise: str | None,
+    music: str | None,
+    rooms: str | None,
+    detector: str | None,
     seed: int,
     num_threads: int,
 ) -> None:
-    """Train the wideband and telephone models that sid-enroll uses, from wideband speech of other speakers.
+    """Train the built-in encoder and its back end anew, from wideband speech of other speakers.
 
     Each <source> is a data directory or a folder of speakers, and has its own speakers.
     A utt2session file names recording sessions; without it, a speaker has one.
     """
     sessions = sessions_of([read_any(Path(path)) for path in source], max_sessions, seed)
-    write_background(background_h5, train_background(sessions, held_out, network_steps, seed, num_threads))
+    sounds = Sounds.gather(noise, music, rooms, seed, len(sessions))
+    write_background(
+        background_h5,
+        train_background(sessions, read_detector(detector), sounds, held_out, network_steps, seed, num_threads),
+    )

@@ -92,7 +92,9 @@ class Group(click.Group):
         run(self)
 
 
-def command(name: str, example: str, parent: Group | None = None) -> Callable[[Callable[..., Tally | None]], Command]:
+def command(
+    name: str, example: str, parent: Group | None = None, needs_arguments: bool = True
+) -> Callable[[Callable[..., Tally | None]], Command]:
     """Make a function a command. If it returns a tally, that becomes the closing line."""
 
     def decorate(function: Callable[..., Tally | None]) -> Command:
@@ -101,9 +103,9 @@ def command(name: str, example: str, parent: Group | None = None) -> Callable[[C
         if parent is None:
             function = _version(function)
         epilog = "\b\nExample:\n" + "\n".join(f"  {line}" for line in example.splitlines())
-        made = click.command(name, cls=Command, epilog=epilog, context_settings=_SETTINGS, no_args_is_help=True)(
-            function
-        )
+        made = click.command(
+            name, cls=Command, epilog=epilog, context_settings=_SETTINGS, no_args_is_help=needs_arguments
+        )(function)
         if parent is not None:
             parent.add_command(made)
         return made

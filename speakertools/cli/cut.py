@@ -1,17 +1,15 @@
 """sid-cut"""
 
-import numpy as np
-
 from speakertools.arrays import Floats
 from speakertools.cli import options
-from speakertools.cli.command import arguments, command, log, option, refuse_without
-from speakertools.errors import InputError, LeftOut
-from speakertools.features.cutting import select_columns, windows
-from speakertools.features.speech import no_speech, speech_mask
+from speakertools.cli.command import arguments, command, option, refuse_without
+from speakertools.features.cutting import select_columns
+from speakertools.features.speech import speech_mask
 from speakertools.io.tables.readers import open_lookup, read_features
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.text import read_groups, write_map
 from speakertools.io.tables.writers import open_writer
+from speakertools.pipelines.cutting import Cutter
 
 
 @command(
@@ -49,27 +47,15 @@ def main(
     def keep_speech(key: str, frames: Floats) -> Floats:
         return select_columns(frames[speech_mask(decisions(key), len(frames))] if decisions else frames, columns)
 
-    def cut(key: str, parts: dict[str, Floats]) -> list[tuple[str, Floats]]:
-        frames = np.vstack(list(parts.values()))
-        seconds = len(frames) * frame_shift / 1000
-        if seconds < min_seconds:
-            raise LeftOut(f"it lasts {seconds:g} s, less than --min-seconds")
-        if not len(frames):
-            raise no_speech()
-        if first:
-            if len(frames) < options.frames_in(first, frame_shift):
-                log.warning("%s has only %g s of the %g s asked for", key, seconds, first)
-            frames = frames[: options.frames_in(first, frame_shift)]
-        if not window:
-            return [(key, frames)]
-        length, step = (options.frames_in(span, frame_shift) for span in (window, shift or window))
-        if len(frames) < length:
-            raise InputError(f"its {len(frames)} frames are less than a window of {length}; skip it with --min-seconds")
-        return list(windows(key, frames, length, step))
-
+    cutter = Cutter(first, window, shift, min_seconds, frame_shift)
     origins = {}
     with open_lookup(vad, "vector") as decisions, open_writer(feats_w) as write:
-        table = read_features(feats_r).map(keep_speech).grouped(read_groups(spk2utt) if spk2utt else None).map(cut)
+        table = (
+            read_features(feats_r)
+            .map(keep_speech)
+            .grouped(read_groups(spk2utt) if spk2utt else None)
+            .map(cutter.features)
+        )
         for key, pieces in table:
             for name, frames in pieces:
                 write(name, frames)

@@ -1,6 +1,5 @@
 """sid-data: check, copy and split data directories. The corpus subcommands are in data_corpora."""
 
-import hashlib
 from functools import partial
 from pathlib import Path
 
@@ -9,9 +8,8 @@ from speakertools.cli.command import arguments, command, group, log, option
 from speakertools.cli.data_corpora import add_corpus_commands
 from speakertools.corpora import splits
 from speakertools.errors import InputError, some
-from speakertools.io.data.checking import sound_part
+from speakertools.io.data.checking import digest_of, sound_part
 from speakertools.io.data.datadir import combine, foreign_files
-from speakertools.io.data.entries import files_named_in
 from speakertools.io.data.folders import is_recording_name
 from speakertools.io.data.kaldi_form import departures_from_kaldi, in_kaldi_order, with_plain_segments, write_data_dir
 from speakertools.io.data.sources import is_data_dir, read_any, read_data_dir
@@ -168,11 +166,4 @@ def invert_map(utt2spk: str, spk2utt: str) -> None:
 @arguments("<data-dir>...")
 def digest(data_dir: tuple[str, ...]) -> None:
     """Print a checksum that changes when a table does, or an audio file's size or time."""
-    checksum = hashlib.sha256()
-    for path in data_dir:
-        data = read_data_dir(Path(path), locate=False)
-        checksum.update(repr(data).encode())
-        for entry in data.wav.values():
-            for status in files_named_in(entry):
-                checksum.update(f"{status.st_size} {status.st_mtime_ns}".encode())
-    write_lines("-", [checksum.hexdigest()])
+    write_lines("-", [digest_of(read_data_dir(Path(path), locate=False) for path in data_dir)])

@@ -1,19 +1,16 @@
 """sid-eigen"""
 
 import click
-import numpy as np
 
-from speakertools.arrays import Floats
 from speakertools.cli.command import arguments, command, log, option
-from speakertools.errors import InputError, naming
 from speakertools.io.tables.readers import read_features
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.text import write_lines
 from speakertools.io.tables.writers import write_table
 from speakertools.models.hmm import gaussians_of
+from speakertools.pipelines.adaptation import eigenspace_of
 from speakertools.store.eigenspace import write_eigenspace
 from speakertools.store.models import read_model
-from speakertools.transforms.eigenspace import estimate_eigenspace
 
 
 @command("sid-eigen", "sid-eigen --num-eigen=3 --model=si.h5 ark:transforms.ark eigen.h5")
@@ -36,19 +33,11 @@ def main(
     if metric == "likelihood" and not model:
         raise click.UsageError("--metric=likelihood needs --model")
     gmm = gaussians_of(read_model(model)) if model else None
-
-    def check(_: str, matrix: Floats) -> Floats:
-        if matrix.shape[1] != len(matrix) + 1:
-            raise InputError(f"a transform is D x (D + 1), but this is {matrix.shape}; give the output of sid-mllr")
-        return matrix
-
-    table = read_features(transforms_r, gmm.dim + 1 if gmm else None).map(check)
-    keys, matrices = zip(*sorted(table, key=lambda item: item[0]), strict=True)
-    with naming(transforms_r):
-        space, coordinates = estimate_eigenspace(np.array(matrices), num_eigen, gmm if metric == "likelihood" else None)
+    table = read_features(transforms_r, gmm.dim + 1 if gmm else None)
+    space, coordinates = eigenspace_of(table, num_eigen, gmm if metric == "likelihood" else None)
     write_eigenspace(eigen_h5, space, gmm)
     if write_coordinates:
-        write_table(write_coordinates, zip(keys, coordinates.astype(np.float32), strict=True))
+        write_table(write_coordinates, coordinates.items())
     if write_size:
         write_lines(write_size, [str(len(space.basis))])
     log.info("kept %d directions", len(space.basis))

@@ -1,23 +1,29 @@
 """sid-embed"""
 
-from speakertools.arrays import Floats
+import click
+
 from speakertools.cli import options
-from speakertools.cli.command import arguments, command, option
-from speakertools.errors import InputError
-from speakertools.features.speech import no_speech
-from speakertools.identify.background import read_background
-from speakertools.identify.bands import BANDS, WIDEBAND
-from speakertools.identify.listening import listen
+from speakertools.cli.command import arguments, command, option, refuse_without
+from speakertools.encoders.builtin.encoder import BUILTIN
+from speakertools.encoders.builtin.settings import BANDS
+from speakertools.identify.parts import choose_encoder
 from speakertools.io.audio.file import Channel
-from speakertools.io.data.recordings import Clip, read_clips
+from speakertools.io.data.recordings import read_clips
 from speakertools.io.tables.table import Tally
-from speakertools.io.tables.writers import write_table
-from speakertools.transforms.vector import unit
+from speakertools.io.tables.writers import open_writer
+from speakertools.pipelines.embedding import KnownSpeech, embed_clip, of_one_band
+from speakertools.store.detector import read_detector
 
 
-@command("sid-embed", "sid-embed scp:wav.scp ark:embeddings.ark")
+@command("sid-embed", "sid-embed --write-quality=ark:quality.ark scp:wav.scp ark:embeddings.ark")
+@options.encoder
 @options.background
-@option("--band", WIDEBAND, "The model. Vectors of different bands cannot be compared.", tuple(BANDS))
+@option("--band", None, "Write only this part of the built-in encoder's vector.", tuple(BANDS))
+@option(
+    "--speech", None, "Segments of speech, as from sid-vad, or '-'. Without them, it is detected here.", metavar="FILE"
+)
+@options.detector
+@option("--write-quality", None, "Write each one's seconds of speech and bandwidth, for a back end.", metavar="W")
 @options.segments
 @options.channel
 @options.threads
@@ -25,23 +31,28 @@ from speakertools.transforms.vector import unit
 def main(
     wav_r: str,
     vectors_w: str,
+    encoder: str | None,
     background: str | None,
-    band: str,
+    band: str | None,
+    speech: str | None,
+    detector: str | None,
+    write_quality: str | None,
     segments: str | None,
     channel: Channel,
     num_threads: int,
 ) -> Tally:
-    """Write the embedding that sid-identify uses, one unit vector per recording."""
-    model = read_background(background)
-
-    def embed(_: str, clip: Clip) -> Floats:
-        voiceprints = listen(model, clip, lambda filled: [band] if band in filled else filled).voiceprints
-        if band not in voiceprints:
-            raise (
-                InputError("it is telephone speech; use --band=telephone for all files") if voiceprints else no_speech()
-            )
-        return unit(voiceprints[band].total)
-
-    table = read_clips(wav_r, segments, channel).map(embed, num_threads)
-    write_table(vectors_w, table)
+    """Write the embedding that sid-identify uses: one unit vector for all the speech of each recording."""
+    if band and encoder not in (None, BUILTIN):
+        raise click.UsageError(f"--band is for --encoder={BUILTIN}")
+    if speech:
+        refuse_without("a search for speech, which --speech replaces", "detector")
+    model = choose_encoder(BUILTIN if band else encoder, background)[0]
+    finder = KnownSpeech(speech) if speech else read_detector(detector)
+    table = read_clips(wav_r, segments, channel).map(
+        lambda key, clip: embed_clip(key, clip, finder, model), num_threads
+    )
+    with open_writer(vectors_w) as write, open_writer(write_quality) as write_measures:
+        for key, embedding in table.map(lambda _, whole: of_one_band(whole, band)) if band else table:
+            write(key, embedding.vectors[0])
+            write_measures(key, embedding.quality[0])
     return table.tally

@@ -1,11 +1,11 @@
 """sid-emc"""
 
 from speakertools.cli import options
-from speakertools.cli.aligning import aligned_features
 from speakertools.cli.command import arguments, command, option
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.writers import write_table
 from speakertools.models.hmm import gaussians_of
+from speakertools.pipelines.alignment import aligned_features
 from speakertools.store.eigenspace import read_eigenspace
 from speakertools.store.models import read_model
 from speakertools.transforms.emc import EmcExtractor

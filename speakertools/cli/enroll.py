@@ -1,13 +1,16 @@
 """sid-enroll"""
 
 from speakertools.cli import options
-from speakertools.cli.command import arguments, command
+from speakertools.cli.command import arguments, command, option
 from speakertools.identify import enroll
 from speakertools.io.audio.file import Channel
 
 
 @command("sid-enroll", "sid-enroll people speakers.h5")
+@options.encoder
+@option("--backend", None, "A back end from sid-backend-train, in place of the encoder's own.", metavar="FILE")
 @options.background
+@options.detector
 @options.channel
 @options.skip_bad
 @options.threads
@@ -15,7 +18,10 @@ from speakertools.io.audio.file import Channel
 def main(
     folder_of_speakers_data_dir: str,
     speakers_h5: str,
+    encoder: str | None,
+    backend: str | None,
     background: str | None,
+    detector: str | None,
     channel: Channel,
     skip_bad: bool,
     num_threads: int,
@@ -26,4 +32,14 @@ def main(
     Run it again to add speakers or recordings; audio that is already enrolled is not counted twice.
     """
     source = folder_of_speakers_data_dir
-    enroll(source, speakers_h5, background=background, channel=channel, skip_bad=skip_bad, threads=num_threads)
+    enroll(
+        source,
+        speakers_h5,
+        encoder=encoder,
+        backend=backend,
+        background=background,
+        detector=detector,
+        channel=channel,
+        skip_bad=skip_bad,
+        threads=num_threads,
+    )

@@ -1,26 +1,21 @@
 """sid-feats"""
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 import click
-import numpy as np
 
-from speakertools.arrays import Floats, Mask
 from speakertools.cli import options
 from speakertools.cli.command import Function, arguments, command, option, refuse_without, was_given
-from speakertools.errors import InputError, LeftOut
 from speakertools.features import psf
-from speakertools.features.context import add_deltas
-from speakertools.features.cutting import remove_mean, select_columns
-from speakertools.features.mfcc import WINDOW_TYPES, MfccOptions, compute_mfcc
-from speakertools.features.speech import detect_speech, no_speech
+from speakertools.features.mfcc import WINDOW_TYPES, MfccOptions
 from speakertools.io.audio.file import Channel
-from speakertools.io.data.recordings import Clip, read_clips
+from speakertools.io.data.recordings import read_clips
 from speakertools.io.tables.specifiers import is_specifier, parse_write
 from speakertools.io.tables.table import Tally
-from speakertools.io.tables.text import parse_float, read_map, write_lines
+from speakertools.io.tables.text import read_map, write_lines
 from speakertools.io.tables.writers import open_writer
+from speakertools.pipelines.features import FRONT_ENDS, FeatureExtractor, FrameSteps
 
 _MFCC_OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "sample_frequency": ("Target rate in Hz.", {"low": 1000, "high": 768_000}),
@@ -41,7 +36,7 @@ _MFCC_OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "vtln_high": ("Upper knee; negative counts from Nyquist.", {}),
     "num_ceps": ("Cepstra, with c0.", {"low": 1}),
     "cepstral_lifter": ("Scaling of the cepstra; 0 is none.", {"low": 0}),
-    "use_energy": ("Log energy in place of c0.", {}),
+    "use_energy": ("Log energy in place of c0. With fbank: one more column, and only if given.", {}),
     "raw_energy": ("Energy before pre-emphasis and window.", {}),
     "energy_floor": ("Least energy, before the log.", {"low": 0}),
     "htk_compat": ("Put energy or c0 last.", {}),
@@ -62,7 +57,12 @@ def _mfcc_options(function: Function) -> Function:
     "sid-feats",
     "sid-feats --delta-order=1 --cmn --write-vad=ark:vad.ark scp:wav.scp ark,scp:feats.ark,feats.scp",
 )
-@option("--front-end", "kaldi", "psf is python_speech_features, with its own defaults.", ("kaldi", "psf"))
+@option(
+    "--front-end",
+    "kaldi",
+    "fbank stops at the log mel filters. psf is python_speech_features, with its own defaults.",
+    FRONT_ENDS,
+)
 @options.segments
 @options.channel
 @options.cmn
@@ -109,53 +109,41 @@ def main(
     num_threads: int,
     **given: Any,
 ) -> Tally:
-    """Compute MFCCs. With no options they match Kaldi's compute-mfcc-feats --dither=0."""
+    """Compute MFCCs. With no options they match Kaldi's compute-mfcc-feats --dither=0.
+
+    With --front-end=fbank they match compute-fbank-feats --dither=0.
+    """
     if front_end == "psf":
         refuse_without("--front-end=kaldi", "vtln_map", *sorted(given.keys() - psf.SUPPORTED))
         given |= {name: value for name, value in psf.DEFAULTS.items() if not was_given(name)}
+    if front_end == "fbank":
+        refuse_without("cepstra", "num_ceps", "cepstral_lifter")
+        given |= {"num_ceps": 1, "use_energy": was_given("use_energy") and given["use_energy"]}
     if not vtln_map:
         refuse_without("--vtln-map", "utt2spk")
     if cmn_speech_only and not (cmn or subtract_mean):
         refuse_without("--cmn", "cmn_speech_only")
-    mfcc = MfccOptions(**given)
-    rate = round(mfcc.sample_frequency)
-    warps, speakers = (read_map(name) if name else None for name in (vtln_map, utt2spk))
-
-    def compute(key: str, clip: Clip) -> tuple[Floats, Mask, float]:
-        _check_rate(clip, rate, allow_downsample, allow_upsample)
-        if min_duration and clip.seconds < min_duration:
-            raise LeftOut(f"it lasts {clip.seconds:.2f} s, less than --min-duration")
-        if front_end == "psf":
-            frames, log_energy = psf.compute_psf_mfcc(clip.blocks(rate), mfcc)
-        elif warps:
-            warp = parse_float(warps[speakers[key] if speakers else key], warps.name)
-            frames, log_energy = compute_mfcc(clip.blocks(rate), replace(mfcc, vtln_warp=warp), key)
-        else:
-            frames, log_energy = compute_mfcc(clip.blocks(rate), mfcc, key)
-        detect = speech_detector == "energy" and (drop_silence or write_vad or cmn_speech_only)
-        speech = detect_speech(log_energy) if detect else np.ones(len(frames), bool)
-        if cmn or subtract_mean:
-            frames = remove_mean(frames, speech if cmn_speech_only else None)
-        frames = select_columns(add_deltas(frames, delta_order, delta_window), columns)
-        if drop_silence and not speech.any():
-            raise no_speech()
-        return frames[speech] if drop_silence else frames, speech, clip.seconds if write_utt2dur else 0
-
-    table = read_clips(wav_r, segments, channel).map(compute, num_threads)
+    extract = FeatureExtractor(
+        front_end,
+        MfccOptions(**given),
+        FrameSteps(cmn or subtract_mean, delta_order, delta_window, columns),
+        speech_detector == "energy" and bool(drop_silence or write_vad or cmn_speech_only),
+        cmn_speech_only,
+        drop_silence,
+        min_duration,
+        allow_downsample,
+        allow_upsample,
+        read_map(vtln_map) if vtln_map else None,
+        read_map(utt2spk) if utt2spk else None,
+    )
+    clips = read_clips(wav_r, segments, channel)
+    table = clips.map(lambda key, clip: (*extract(key, clip), clip.seconds if write_utt2dur else 0), num_threads)
     durations = []
     with open_writer(feats_w, compress) as write, open_writer(write_vad) as write_decisions:
         for key, (frames, speech, seconds) in table:
             write(key, frames)
-            write_decisions(key, speech.astype(np.float32))
+            write_decisions(key, speech)
             durations.append(f"{key} {seconds:.7g}")
     if write_utt2dur:
         write_lines((is_specifier(write_utt2dur) and parse_write(write_utt2dur).archive) or write_utt2dur, durations)
     return table.tally
-
-
-def _check_rate(clip: Clip, rate: int, allow_downsample: bool, allow_upsample: bool) -> None:
-    found = f"{clip.audio.name} is at {clip.audio.rate} Hz, not {rate} Hz"
-    if clip.audio.rate < rate and not allow_upsample:
-        raise InputError(f"{found}, so it lacks the upper band; use --sample-frequency={clip.audio.rate} for all files")
-    if clip.audio.rate > rate and not allow_downsample:
-        raise InputError(f"{found}; give --allow-downsample=true")

@@ -1,14 +1,11 @@
 """sid-fourier"""
 
-import numpy as np
-
-from speakertools.arrays import Floats
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
 from speakertools.io.tables.readers import read_features
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.writers import write_table
-from speakertools.transforms.fourier import fourier_features
+from speakertools.transforms.fourier import with_fourier_features
 
 
 @command(
@@ -26,10 +23,8 @@ def main(feats_r: str, feats_w: str, num_features: int, width: float, seed: int,
 
     The input should have about unit variance, as LDA's output has. Use the same options for training and test.
     """
-
-    def append(_: str, frames: Floats) -> Floats:
-        return np.hstack([frames, fourier_features(frames, num_features, width * frames.shape[1] ** 0.5, seed)])
-
-    table = read_features(feats_r).map(append, num_threads)
+    table = read_features(feats_r).map(
+        lambda _, frames: with_fourier_features(frames, num_features, width, seed), num_threads
+    )
     write_table(feats_w, table)
     return table.tally

@@ -1,12 +1,9 @@
 """sid-fuse-train"""
 
-import numpy as np
-
 from speakertools.cli.command import arguments, command, log, option
-from speakertools.errors import naming
-from speakertools.evaluation.fusion import train_fusion
-from speakertools.io.data.scores import as_trials, read_scores, read_truth
+from speakertools.io.data.scores import read_scores, read_truth
 from speakertools.io.tables.objects import write_matrix
+from speakertools.pipelines.scores import fusion_weights
 
 
 @command(
@@ -21,11 +18,6 @@ def main(truth: str, scores: tuple[str, ...], fusion: str, p_target: float) -> N
 
     <truth> is an utt2spk or a Kaldi trial list. Use other speakers than those you will report on.
     """
-    systems = [read_scores(name) for name in scores]
-    trials = as_trials(read_truth(truth), systems[0])
-    with naming(truth):
-        weights = train_fusion(
-            np.column_stack([each.values_for(trials) for each in systems]), trials.values == 1, p_target
-        )
+    weights = fusion_weights(read_truth(truth), [read_scores(name) for name in scores], p_target)
     write_matrix(fusion, weights[None], text=True)
     log.info("weights %s, offset %.4g", " ".join(f"{weight:.4g}" for weight in weights[:-1]), weights[-1])

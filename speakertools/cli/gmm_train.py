@@ -1,23 +1,16 @@
 """sid-gmm-train"""
 
-from collections.abc import Collection
-from functools import reduce
-from operator import add
-
 import click
 
-from speakertools.arrays import Floats, seeded
 from speakertools.cli import options
-from speakertools.cli.command import arguments, command, log, option, refuse_without
-from speakertools.errors import naming
-from speakertools.io.spool import Spool
+from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.io.tables.readers import read_features
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.text import read_groups
 from speakertools.io.tables.writers import write_table
 from speakertools.models import em
-from speakertools.models.gmm import Gaussians, Gmm
-from speakertools.store.models import POOLED_KEY, read_gmm, write_model
+from speakertools.pipelines.acoustic import GmmTrainer
+from speakertools.store.models import read_gmm, write_model
 
 
 @command(
@@ -58,31 +51,11 @@ def main(
         refuse_without("EM, which --ubm replaces", "num_gauss", "num_iters", "variance_floor")
     else:
         refuse_without("--ubm", "relevance")
-    prior = read_gmm(ubm) if ubm else None
-    gaussians = Gaussians(prior) if prior else None
-
-    history: list[float] = []
-
-    def report(value: float) -> None:
-        if not (spk2utt or per_key):
-            gain = value - history[-1] if history else 0
-            history.append(value)
-            log.info("iteration %d: log-likelihood %.4f per frame (%+.4f)", len(history), value, gain)
-
-    def train(key: str, chunks: Collection[Floats], threads: int) -> Gmm:
-        if prior and gaussians:
-            return em.adapt_means(prior, reduce(add, (em.accumulate(gaussians, chunk) for chunk in chunks)), relevance)
-        return em.train_gmm(chunks, num_gauss, num_iters, seeded(seed, key), variance_floor, threads, report)
-
-    features = read_features(feats_r, prior.dim if prior else None)
+    trainer = GmmTrainer(num_gauss, num_iters, variance_floor, read_gmm(ubm) if ubm else None, relevance, seed)
+    features = read_features(feats_r, trainer.prior.dim if trainer.prior else None)
     if spk2utt or per_key:
         groups = features.grouped(read_groups(spk2utt) if spk2utt else None)
-        write_table(gmms_w, groups.map(lambda key, parts: train(key, parts.values(), 1).to_matrix(), num_threads))
+        write_table(gmms_w, groups.map(lambda key, parts: trainer.train(key, parts.values()).to_matrix(), num_threads))
     else:
-        with Spool() as spool:
-            for key, frames in features:
-                spool.add(key, frames)
-            with naming(feats_r):
-                gmm = train(POOLED_KEY, spool.values(), num_threads)
-        write_model(gmms_w, gmm)
+        write_model(gmms_w, trainer.train_pooled(features, num_threads))
     return features.tally

@@ -1,27 +1,14 @@
 """sid-hmm-train"""
 
-from dataclasses import replace
-
 import click
 
 from speakertools.cli import options
-from speakertools.cli.aligning import accumulate_hmm, lexicon_for, supervision, supervision_options
-from speakertools.cli.command import arguments, command, log, option
-from speakertools.io.spool import Spool
+from speakertools.cli.command import arguments, command, option
+from speakertools.cli.supervision import lexicon_for, supervision_options
 from speakertools.io.tables.readers import read_features
-from speakertools.io.tables.table import Table, Tally
-from speakertools.models import em
-from speakertools.models.align import Utterance, check_indices
-from speakertools.models.hmm import PhoneHmm
-from speakertools.models.hmm_training import (
-    MAX_STATES,
-    STATES_PER_PHONE,
-    flat_start,
-    growth,
-    require_alignable,
-    spread_evenly,
-    update_hmm,
-)
+from speakertools.io.tables.table import Tally
+from speakertools.pipelines.acoustic import train_hmm
+from speakertools.pipelines.alignment import supervision
 from speakertools.store.models import write_model
 
 
@@ -51,40 +38,7 @@ def main(
         raise click.UsageError(
             "give --text with --lexicon, or --pdf-ali; without either, train a UBM with sid-gmm-train"
         )
-
-    def check(_: str, utterance: Utterance) -> Utterance:
-        if utterance.states is not None:
-            check_indices(utterance.states, len(utterance.frames), MAX_STATES, "states at most")
-        require_alignable(utterance)
-        return utterance
-
-    with Spool() as spool:
-        known = {}
-        with supervision(text, words, untranscribed, pdf_ali) as supervise:
-            table = read_features(feats_r).map(supervise).map(check)
-            for key, utterance in table:
-                spool.add(key, utterance.frames)
-                known[key] = replace(utterance, frames=utterance.frames[:0].copy())
-        if words:
-            hmm = flat_start(words.phones, STATES_PER_PHONE, em.measure(spool.values())[1])
-        else:
-            count = 1 + max(int(each.states.max()) for each in known.values() if each.states is not None)
-            hmm = flat_start([f"pdf{index}" for index in range(count)], 1, em.measure(spool.values())[1])
-        for index, size in enumerate(growth(len(hmm.gmms), num_gauss, num_iters)):
-            utterances = Table(known.items(), Tally(feats_r), len(known)).map(
-                lambda key, each: replace(each, frames=spool[key])
-            )
-            stats = accumulate_hmm(hmm, utterances if index else _first_pass(hmm, utterances), num_threads)
-            log.info(
-                "pass %d: %d Gaussians, log-likelihood %.4f per frame",
-                index + 1,
-                hmm.offsets[-1],
-                stats.gaussians.per_frame,
-            )
-            hmm = update_hmm(hmm, stats, size)
-    write_model(model, hmm)
+    with supervision(text, words, untranscribed, pdf_ali) as supervise:
+        table = read_features(feats_r).map(supervise)
+        write_model(model, train_hmm(table, words, num_gauss, num_iters, num_threads))
     return table.tally
-
-
-def _first_pass(hmm: PhoneHmm, utterances: Table[Utterance]) -> Table[Utterance]:
-    return utterances.map(lambda _, utterance: spread_evenly(hmm, utterance))

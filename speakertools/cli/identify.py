@@ -30,6 +30,7 @@ from speakertools.io.tables.table import Tally
     ("tsv", "jsonl", "scores", "rttm"),
 )
 @option("--window", None, "Say who speaks when, from windows of this many seconds.", float, 1, 60)
+@options.encoder
 @options.segments
 @options.channel
 @options.skip_bad
@@ -43,6 +44,7 @@ def main(
     top: int,
     format: str | None,
     window: float | None,
+    encoder: str | None,
     segments: str | None,
     channel: Channel,
     skip_bad: bool,
@@ -58,7 +60,7 @@ def main(
         raise click.UsageError("--window gives one name for each turn, so it takes neither --top nor --format=scores")
     if format == "rttm" and not window:
         raise click.UsageError("--format=rttm needs --window")
-    speakers = Speakers.open(speakers_h5)
+    speakers = Speakers.open(speakers_h5, encoder=encoder)
     inputs = Inputs(file_folder_scp_wav_scp, segments, channel, skip_bad)
     if not inputs.has_tables:
         refuse_without("an scp: input", "segments")

@@ -1,8 +1,9 @@
 """sid-lda-acc"""
 
 from speakertools.cli.command import arguments, command
-from speakertools.cli.lda import gather, gathering_options
+from speakertools.cli.lda import gathering_options
 from speakertools.io.tables.table import Tally
+from speakertools.pipelines.lda import gather_lda
 from speakertools.store.stats import write_lda_stats
 
 
@@ -13,6 +14,6 @@ def main(
     feats_r: str, utt2class: str, stats_h5: str, context: int, vectors: bool, vad: str | None, num_threads: int
 ) -> Tally:
     """Gather one job's statistics for LDA. sid-lda-sum finishes the work."""
-    stats, tally = gather(feats_r, utt2class, context, vectors, vad, num_threads)
+    stats, tally = gather_lda(feats_r, utt2class, context, vectors, vad, num_threads)
     write_lda_stats(stats_h5, stats)
     return tally

@@ -1,8 +1,9 @@
 """sid-lda-sum"""
 
 from speakertools.cli.command import arguments, command
-from speakertools.cli.lda import solve, solving_options
+from speakertools.cli.lda import solving_options
 from speakertools.errors import naming
+from speakertools.pipelines.lda import solve_lda
 from speakertools.store.stats import read_lda_stats
 
 
@@ -17,4 +18,4 @@ def main(
     for name in stats_h5[1:]:
         stats += read_lda_stats(name, len(stats.within))
     with naming(stats_h5[0]):
-        solve(stats, lda_mat, dim, shrinkage, remove_offset, binary)
+        solve_lda(stats, lda_mat, dim, shrinkage, remove_offset, binary)

@@ -1,13 +1,12 @@
 """sid-mllr"""
 
-import numpy as np
-
 from speakertools.cli import options
-from speakertools.cli.aligning import speaker_stats
-from speakertools.cli.command import arguments, command, log, option
+from speakertools.cli.command import arguments, command, option
 from speakertools.io.tables.table import Tally
-from speakertools.io.tables.writers import open_writer
+from speakertools.io.tables.writers import write_table
 from speakertools.models.hmm import gaussians_of
+from speakertools.pipelines.adaptation import mllr_transforms
+from speakertools.pipelines.alignment import speaker_stats
 from speakertools.store.models import read_model
 from speakertools.transforms.mllr import MllrEstimator
 
@@ -32,11 +31,6 @@ def main(
     """Estimate single-class MLLR transforms of the model's means, each D x (D + 1) with the offset last."""
     acoustic = read_model(model)
     estimator = MllrEstimator(gaussians_of(acoustic), prior_count)
-    total_gain, total_frames = 0.0, 0.0
-    with speaker_stats(acoustic, feats_r, spk2utt, ali, vad, num_threads) as table, open_writer(transforms_w) as write:
-        estimates = table.map(lambda _, stats: (*estimator.estimate(stats), stats.counts.sum()), num_threads)
-        for key, (transform, gain, count) in estimates:
-            write(key, transform.astype(np.float32))
-            total_gain, total_frames = total_gain + gain * count, total_frames + count
-    log.info("log-likelihood gain %.4f per frame over %d frames", total_gain / total_frames, total_frames)
+    with speaker_stats(acoustic, feats_r, spk2utt, ali, vad, num_threads) as table:
+        write_table(transforms_w, mllr_transforms(estimator, table, num_threads))
     return table.tally

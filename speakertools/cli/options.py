@@ -1,6 +1,6 @@
 """Options that several commands have."""
 
-from speakertools.cli.command import Parsed, option
+from speakertools.cli.command import Function, Parsed, option
 from speakertools.errors import InputError
 from speakertools.features.cutting import parse_columns
 from speakertools.io.audio.file import Channel
@@ -36,9 +36,21 @@ channel = option(
     Parsed("channel", _parse_channel),
 )
 ali = option("--ali", None, "Alignments from sid-align. Without them, the features are decoded here.", metavar="R")
-background = option("--background", None, "A model from sid-background.  [default: the package's]", metavar="FILE")
+background = option("--background", None, "A model from sid-background. It implies builtin.", metavar="FILE")
+encoder = option(
+    "--encoder",
+    None,
+    "builtin, campplus or an ONNX file.  [default: a database's own, or campplus if it is installed, or builtin]",
+    metavar="NAME",
+)
+detector = option("--detector", None, "A speech detector from sid-vad-train.  [default: the package's]", metavar="FILE")
+trials = option("--trials", None, "Score only these 'model test' pairs. Their labels are not used.", metavar="FILE")
 skip_bad = option("--skip-bad", False, "Skip recordings that cannot be used, and name each.")
 
 
-def frames_in(seconds: float, frame_shift_ms: float) -> int:
-    return max(1, round(seconds * 1000 / frame_shift_ms))
+def sounds(function: Function) -> Function:
+    for name, what in (("rooms", "room impulse responses"), ("music", "music without singing"), ("noise", "noises")):
+        function = option(f"--{name}", None, f"A folder of {what}, used beside generated ones.", metavar="DIR")(
+            function
+        )
+    return function

@@ -13,12 +13,13 @@ from speakertools.cli.command import arguments, command, log
 from speakertools.errors import InputError
 
 _PACKAGE = Path(speakertools.__file__).parent
-_NAMES = ["mandarin_emc", "spidre_mllr_lda", "background"]
+_NAMES = ["mandarin_emc", "spidre_mllr_lda", "background", "detector"]
 
 
 def _print_checksum(context: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted:
-        files = sorted([*_PACKAGE.glob("*.py"), *_PACKAGE.glob("*/*.py"), *_PACKAGE.glob("*/*.h5")])
+        # A folder that is a link, as recipes is in a checkout, is not entered.
+        files = sorted([*_PACKAGE.rglob("*.py"), *_PACKAGE.rglob("*.h5")])
         click.echo(hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest())
         context.exit()
 

@@ -103,8 +103,14 @@ def joint_table(mfcc: str, emc: str, eigen: str, background: str) -> Tables:
 
 
 @maker("best", f"{_BOTH} exp/synthetic/best", "<mfcc>", "<emc>", "<default>")
-def best_table(mfcc: str, emc: str, default: str) -> Tables:
-    return {"best": emc_tables.best_table(*_systems(mfcc, emc, default))}
+@option("--encoders", None, "Their names, with spaces between them. [default: each that <default> has scores of]")
+def best_table(mfcc: str, emc: str, default: str, encoders: str | None) -> Tables:
+    first, second = _systems(mfcc, emc)
+    names = encoders.split() if encoders else sorted(each.parent.name for each in Path(default).glob("*/scores"))
+    if not names:
+        raise InputError(f"{default} holds no encoder's scores; run the recipe with --tables best")
+    systems = [System(Path(default, name), Path(default, "test")) for name in names]
+    return {"best": [row for system in systems for row in emc_tables.best_table(first, second, system)]}
 
 
 @maker("variants", f"{_BOTH} {_EMC}/weighted", "<mfcc>", "<emc>...")

@@ -1,26 +1,21 @@
 """sid-score"""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
-
 import click
 
-from speakertools.arrays import Floats
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option, refuse_without
-from speakertools.cli.trials import TrialPlan, trials_option
-from speakertools.errors import naming
-from speakertools.features.cutting import select_columns
+from speakertools.features.cutting import frames_in, select_columns
 from speakertools.io.data.scores import write_scores
 from speakertools.io.tables.readers import of_dimension, read_features
 from speakertools.io.tables.table import Tally
-from speakertools.models.scoring import GmmBank, RatioScorer
+from speakertools.pipelines.gmm_scoring import gmm_scorer
+from speakertools.pipelines.trials import TrialPlan
 from speakertools.store.models import read_gmm, read_gmms
-from speakertools.transforms.dynamic_mllr import Adaptation, AdaptiveScorer
+from speakertools.transforms.dynamic_mllr import Adaptation
 
 
 @command("sid-score", "sid-score ark:speakers.ark scp:feats.scp scores.txt")
-@trials_option
+@options.trials
 @options.columns
 @option(
     "--ubm", None, "Write log-likelihood ratios against the UBM that the models were adapted from.", metavar="MODEL"
@@ -63,24 +58,10 @@ def main(
         raise click.UsageError("give --ubm or --mllr-period, not both")
     gmms = read_gmms(gmms_r)
     background = read_gmm(ubm) if ubm else None
-    period = options.frames_in(mllr_period, frame_shift)
+    period = frames_in(mllr_period, frame_shift)
     adaptation = Adaptation(period, mllr_prior_count, mllr_classes, mllr_shared, mllr_variances, mllr_carry_over)
     plan = TrialPlan(trials, list(gmms), gmms_r)
-
-    @lru_cache(maxsize=4)
-    def scorer(names: tuple[str, ...]) -> Callable[[Floats], Floats]:
-        models = [gmms[name] for name in names]
-        with naming(gmms_r):
-            if background:
-                return RatioScorer(models, background, top).mean_scores
-            return (AdaptiveScorer(models, adaptation) if mllr_period else GmmBank(models)).mean_scores
-
-    def score(key: str, frames: Floats) -> tuple[Sequence[str], Floats]:
-        names = plan.models_for(key)
-        if mllr_shared:  # the transform comes from all models, whichever are asked for
-            return names, scorer(plan.models)(frames)[plan.indices(names)]
-        return names, scorer(names)(frames)
-
+    score = gmm_scorer(gmms, gmms_r, plan, background, top, adaptation if mllr_period else None)
     features = read_features(feats_r).map(lambda _, frames: select_columns(frames, columns))
     table = plan.wanted(of_dimension(features, next(iter(gmms.values())).dim)).map(score, num_threads)
     write_scores(scores, plan.complete(table))

@@ -1,13 +1,10 @@
 """sid-speakers"""
 
-from collections import Counter
-
 from speakertools.cli.command import arguments, command, group, log
 from speakertools.identify import remove
-from speakertools.identify.bands import BANDS
-from speakertools.identify.database import read_database
 from speakertools.io.tables.text import write_lines
 from speakertools.io.tables.tsv import tsv_line
+from speakertools.store.database import read_database
 
 main = group("sid-speakers", "List or remove the speakers of a database.", "sid-speakers list speakers.h5")
 
@@ -15,14 +12,12 @@ main = group("sid-speakers", "List or remove the speakers of a database.", "sid-
 @command("list", "sid-speakers list speakers.h5", main)
 @arguments("<speakers.h5>")
 def list_speakers(speakers_h5: str) -> None:
-    """Print each speaker's number of recordings and seconds of speech in each band, as TSV."""
-    database = read_database(speakers_h5)
-    frames = [dict(zip(roster.names, roster.profiles.frames, strict=True)) for roster in database.rosters.values()]
+    """Print each speaker's number of recordings and seconds of speech that fill each band, as TSV."""
     rows = (
-        [name, str(count), *(f"{band.get(name, 0) / 100:.1f}" for band in frames)]
-        for name, count in sorted(Counter(database.recordings.values()).items())
+        [name, str(count), f"{wide:.1f}", f"{whole:.1f}"]
+        for name, count, wide, whole in read_database(speakers_h5).summary()
     )
-    write_lines("-", map(tsv_line, [["speaker", "recordings", *(f"{band}_s" for band in BANDS)], *rows]))
+    write_lines("-", map(tsv_line, [["speaker", "recordings", "wideband_s", "telephone_s"], *rows]))
 
 
 @command("remove", "sid-speakers remove speakers.h5 Dan", main)

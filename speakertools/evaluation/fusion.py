@@ -23,27 +23,32 @@ def pool(values: Floats, groups: Ints, method: str) -> Floats:
     return best
 
 
-def train_fusion(scores: Floats, is_target: Mask, p_target: float = 0.5, importance: Floats | None = None) -> Floats:
+def train_fusion(
+    scores: Floats, is_target: Mask, p_target: float = 0.5, importance: Floats | None = None, penalty: float = _PENALTY
+) -> Floats:
     """Weights and a final offset that turn (trials, systems) scores into log-likelihood ratios.
 
     Logistic regression by Newton's method, with targets and non-targets weighted to the prior `p_target`.
     `importance` weights the trials within each kind.
     """
     require_both_kinds(is_target)
-    centre, deviation = scores.mean(axis=0), np.where(scores.std(axis=0) > 0, scores.std(axis=0), 1)
+    centre, deviation = (
+        scores.mean(axis=0),
+        np.where(scores.std(axis=0) > 1e-9 * np.abs(scores).max(axis=0), scores.std(axis=0), 1),
+    )
     inputs = np.column_stack([(scores - centre) / deviation, np.ones(len(scores))])
     counts = np.ones(len(scores)) if importance is None else importance
     shares = counts * np.where(is_target, p_target / counts[is_target].sum(), (1 - p_target) / counts[~is_target].sum())
     signs, prior = np.where(is_target, 1, -1), np.log(p_target / (1 - p_target))
 
     def loss(weights: Floats) -> float:
-        return float(shares @ np.logaddexp(0, -signs * (inputs @ weights + prior)) + _PENALTY / 2 * weights @ weights)
+        return float(shares @ np.logaddexp(0, -signs * (inputs @ weights + prior)) + penalty / 2 * weights @ weights)
 
     weights = np.zeros(inputs.shape[1])
     for _ in range(100):
         posteriors = 0.5 + 0.5 * np.tanh((inputs @ weights + prior) / 2)
-        gradient = inputs.T @ (shares * (posteriors - is_target)) + _PENALTY * weights
-        hessian = (inputs.T * (shares * posteriors * (1 - posteriors))) @ inputs + _PENALTY * np.eye(len(weights))
+        gradient = inputs.T @ (shares * (posteriors - is_target)) + penalty * weights
+        hessian = (inputs.T * (shares * posteriors * (1 - posteriors))) @ inputs + penalty * np.eye(len(weights))
         step = np.linalg.solve(hessian, gradient)
         if np.abs(step).max() < 1e-6:
             break

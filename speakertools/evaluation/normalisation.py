@@ -13,5 +13,10 @@ def cohort_statistics(cohort_scores: Floats, top: int | None) -> Floats:
 
 
 def standardise(scores: Floats, statistics: Floats) -> Floats:
-    """Z-norm with the models' statistics, or T-norm with the tests'. S-norm is the mean of both."""
+    """Z-norm with the models' statistics, or T-norm with the tests'."""
     return (scores - statistics[..., 0]) / statistics[..., 1]
+
+
+def symmetric_norm(scores: Floats, model_statistics: Floats, test_statistics: Floats) -> Floats:
+    """S-norm: the mean of Z-norm and T-norm."""
+    return (standardise(scores, model_statistics) + standardise(scores, test_statistics)) / 2

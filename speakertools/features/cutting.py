@@ -38,3 +38,7 @@ def windows(key: str, frames: Array, length: int, shift: int) -> Iterator[tuple[
     """Whole windows only, so that every decision has the same amount of speech."""
     for start in range(0, len(frames) - length + 1, shift):
         yield f"{key}-{start:07}", frames[start : start + length]
+
+
+def frames_in(seconds: float, frame_shift_ms: float) -> int:
+    return max(1, round(seconds * 1000 / frame_shift_ms))

@@ -1,4 +1,4 @@
-"""Mel-frequency cepstra that match Kaldi's compute-mfcc-feats."""
+"""Mel filterbanks and cepstra that match Kaldi's compute-fbank-feats and compute-mfcc-feats."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -183,6 +183,18 @@ def compute_mfcc(blocks: Iterable[Floats], options: MfccOptions, key: str = "") 
     if options.htk_compat:
         features[:, 0] *= 1 if options.use_energy else np.sqrt(2)
         features = np.roll(features, -1, axis=1)
+    return features, log_energy
+
+
+def compute_fbank(blocks: Iterable[Floats], options: MfccOptions, key: str = "") -> tuple[Floats, Floats]:
+    """Log mel filter outputs and log energies, as `compute_mfcc` returns them. They match compute-fbank-feats."""
+    parts = list(log_filter_blocks(blocks, options, _tables(options)[0], key))
+    if not parts:
+        raise too_short(options)
+    features, log_energy = map(np.concatenate, zip(*parts, strict=True))
+    if options.use_energy:
+        floored = np.maximum(log_energy, np.log(max(options.energy_floor, EPSILON)), dtype=np.float32)
+        features = np.insert(features, features.shape[1] * options.htk_compat, floored, axis=1)
     return features, log_energy
 
 

@@ -1,54 +1,91 @@
 """Add speakers and recordings to a database, and take speakers out."""
 
+import hashlib
 import logging
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
+from speakertools.arrays import Floats
+from speakertools.encoders.builtin.encoder import BUILTIN
+from speakertools.encoders.embeddings import Embeddings
+from speakertools.encoders.encoder import Encoder, detected_speech
+from speakertools.encoders.onnx import is_same_network
 from speakertools.errors import InputError, naming, some
-from speakertools.identify.background import is_same_background, read_background
-from speakertools.identify.database import Database, read_database, write_database
+from speakertools.features.detection import RATE
 from speakertools.identify.first_digests import first_digest
-from speakertools.identify.listening import Heard, listen
-from speakertools.identify.model import Voiceprint
 from speakertools.identify.naming import enrolled_spellings, require_possible_names
+from speakertools.identify.parts import (
+    AnyEncoder,
+    Name,
+    choose_encoder,
+    encoder_of,
+    read_backend_for,
+    record_of,
+    warn_if_unsafe,
+)
+from speakertools.identify.sources import Source, labelled_clips
 from speakertools.identify.speakers import Speakers
 from speakertools.io.atomic import require_writable, updating
 from speakertools.io.audio.file import Channel
-from speakertools.io.data.datadir import clips_in
-from speakertools.io.data.folders import list_speakers
-from speakertools.io.data.recordings import Clip, clips_of_files
-from speakertools.io.data.sources import is_data_dir, read_data_dir
+from speakertools.io.data.recordings import Clip
 from speakertools.io.names import composed
-from speakertools.io.tables.table import Table, Tally
-from speakertools.io.tables.text import fail
+from speakertools.io.tables.table import Tally
+from speakertools.store.database import Database, empty_database, read_database, write_database
+from speakertools.store.detector import read_detector
 
 log = logging.getLogger(__name__)
+_SAME_RECORDING_COSINE = 0.9995  # another decoder's rounding leaves more than this, and another take far less
 
 
-def _clips(source: Path, channel: Channel, skip_bad: bool) -> tuple[dict[str, str], Table[Clip]]:
-    """Each recording's speaker, and its audio. A folder's speakers keep their names exactly."""
-    if is_data_dir(source):
-        tally = Tally(str(source), skip_bad)
-        data = read_data_dir(
-            source, lambda problem: tally.reject("an utterance", InputError(problem)) if skip_bad else fail(problem)
+@dataclass(frozen=True)
+class _Recording:
+    digest: str  # of the samples, so that it survives renaming and lossless conversion
+    embedding: Embeddings
+
+
+def _embed(database: Database, encoder: Encoder, clip: Clip) -> _Recording:
+    digest = hashlib.sha256()
+
+    def hashed(blocks: Iterable[Floats]) -> Iterator[Floats]:
+        for block in blocks:
+            digest.update(block.tobytes())
+            yield block
+
+    if (embedding := encoder.embed(detected_speech(hashed(clip.blocks(RATE)), database.detector))) is None:
+        raise InputError("it holds no speech; remove it")
+    if (
+        database.earlier
+        and digest.hexdigest() not in database.owners
+        and (first := first_digest(clip)) in database.earlier
+    ):
+        return _Recording(first, embedding)
+    return _Recording(digest.hexdigest(), embedding.compact())
+
+
+def _known_digest(recording: _Recording, database: Database, lengths: Floats) -> str:
+    """Lossy samples differ a little between decoders and processors, so a recording is known by its embedding too."""
+    if recording.digest not in database.owners:
+        near = np.flatnonzero(abs(lengths - recording.embedding.seconds[0, -1]) < 0.05)
+        cosines = database.embeddings.vectors[near].astype(np.float32) @ recording.embedding.vectors[0].astype(
+            np.float32
         )
-        return data.utt2spk, clips_in(data, tally, channel)
-    speakers, listing = list_speakers(source)
-    listing.account(tally := Tally("", skip_bad))
-    speaker_of = {str(file): name for name, files in speakers.items() for file in files}
-    return speaker_of, clips_of_files(speaker_of, tally, channel)
+        if len(near) and cosines.max() > _SAME_RECORDING_COSINE:
+            return database.digests[near[cosines.argmax()]] or recording.digest
+    return recording.digest
 
 
-def _add(database: Database, heard: dict[str, Heard], speaker_of: dict[str, str], tally: Tally) -> Database:
+def _add(database: Database, recordings: dict[str, _Recording], speaker_of: dict[str, str], tally: Tally) -> Database:
     keys_of: dict[str, list[str]] = {}
-    for key, recording in heard.items():
-        keys_of.setdefault(recording.digest, []).append(key)
-    added: dict[str, str] = {}
-    voiceprints: dict[str, dict[str, Voiceprint]] = {}
+    for key, recording in recordings.items():
+        keys_of.setdefault(_known_digest(recording, database, database.embeddings.seconds[:, -1]), []).append(key)
+    added: dict[str, str] = {}  # a key for each new digest
     for digest, keys in keys_of.items():
         claims = {speaker_of[key]: key for key in keys}
-        if (owner := database.recordings.get(digest)) is not None:
+        if (owner := database.owners.get(digest)) is not None:
             claims = {owner: "a recording in the database"}
         # Nothing says whose it is, so none of them gets it, unless one already has.
         for key in keys:
@@ -57,63 +94,90 @@ def _add(database: Database, heard: dict[str, Heard], speaker_of: dict[str, str]
                 tally.reject(key, InputError(f"{problem}; keep it for one speaker"))
                 tally.done -= 1
         if owner is None and len(claims) == 1:
-            added[digest] = speaker = speaker_of[keys[0]]
-            for band, new in heard[keys[0]].voiceprints.items():
-                sums = voiceprints.setdefault(band, {})
-                sums[speaker] = sums[speaker] + new if speaker in sums else new
+            added[digest] = keys[0]
     tally.require_some()
     log.info("%d new recordings, %d already known", len(added), tally.done - len(added))
-    return database.with_more(voiceprints, added)
+    if not added:
+        return database
+    embeddings = Embeddings.joined([recordings[key].embedding for key in added.values()])
+    return database.with_more(embeddings, [speaker_of[key] for key in added.values()], list(added))
+
+
+def _open_or_start(path: Name, encoder: Name, background: Name, detector: Name) -> tuple[Database, AnyEncoder]:
+    if path is not None and Path(path).exists():
+        database = read_database(path)
+        with naming(path):
+            if detector and not read_detector(detector).is_same(database.detector):
+                raise InputError("it has another speech detector; leave out --detector, or use a new database")
+            found = encoder_of(database, path, encoder, background)
+        return replace(database, encoder=record_of(found)), found
+    found, backend = choose_encoder(encoder, background)
+    if found.name == BUILTIN and not (encoder or background):
+        log.info("using the built-in encoder; for far fewer errors, run 'sid-model get' and enrol into a new database")
+    return empty_database(read_detector(detector), record_of(found), backend), found
 
 
 def enroll(
-    source: Path | str,
-    database: Path | str,
+    source: Source,
+    database: Path | str | None = None,
     *,
+    encoder: Path | str | None = None,
+    backend: Path | str | None = None,
     background: Path | str | None = None,
+    detector: Path | str | None = None,
     channel: Channel = "auto",
     skip_bad: bool = False,
     threads: int = 1,
 ) -> Speakers:
-    """Add a folder of speakers, or a Kaldi data directory, to a database, which is made if it is not there."""
-    require_writable(database)
-    speaker_of, clips = _clips(Path(source), channel, skip_bad)
-    with naming(source):
-        require_possible_names(speaker_of.values())
-    old = read_database(database) if Path(database).exists() else None
-    known = old.background if old else None
-    model = read_background(background) if background or not known else known
-    other_model = InputError(f"{database} has another background model; leave out --background, or use a new database")
-    if known and not is_same_background(known, model):
-        raise other_model
+    """Add recordings to a database, and return all its speakers.
 
-    def hear(_: str, clip: Clip) -> Heard:
-        if not (recording := listen(model, clip)).voiceprints:
-            raise InputError("it holds no speech; remove it")
-        if old and recording.digest not in old.recordings and (digest := first_digest(clip)) in old.recordings:
-            return replace(recording, digest=digest)
-        return recording
-
-    heard = dict(clips.map(hear, threads))
-    with updating(database):  # read again, because another enrolment may have ended since
-        before = read_database(database) if Path(database).exists() else Database.empty(model)
-        if not is_same_background(before.background, model):
-            raise other_model
-        spellings = enrolled_spellings(set(speaker_of.values()), before.names, is_data_dir(Path(source)))
+    source: a folder with a subfolder per speaker, a Kaldi data directory, or a mapping from each name to a recording,
+        a list of them, or a folder. `Speakers` says what a recording can be.
+    database: the file, which is made if it is not there. With `None`, nothing is stored.
+    encoder: "builtin", "campplus" or an ONNX file. The default is the database's own, and for a new one "campplus" if
+        it is installed.
+    backend: a file from sid-backend-train, which takes the place of the encoder's own back end.
+    background: a model from sid-background, in place of the package's. It implies "builtin".
+    detector: a speech detector from sid-vad-train, in place of the package's.
+    channel: "auto", which refuses channels that may be different people; "mix"; or a number from 0.
+    skip_bad: log what cannot be used and go on, where otherwise `InputError` is raised and nothing is stored.
+    threads: how many recordings are worked on at once. It does not change the result.
+    """
+    if database is not None:
+        require_writable(database)
+    speaker_of, clips, are_ids = labelled_clips(source, channel, skip_bad)
+    require_possible_names(speaker_of.values())
+    start, found = _open_or_start(database, encoder, background, detector)
+    trained = read_backend_for(backend, start.encoder) if backend else None
+    recordings = dict(clips.map(lambda _, clip: _embed(start, found, clip), threads))
+    with nullcontext() if database is None else updating(database):
+        before = start
+        if database is not None and Path(database).exists():  # again, because another enrolment may have ended since
+            if not is_same_network((before := read_database(database)).encoder.probe, found.probe):
+                raise InputError(f"{database} was made with another encoder meanwhile; run this again")
+            before = replace(before, encoder=start.encoder)
+        spellings = enrolled_spellings(set(speaker_of.values()), before.names, are_ids)
         speaker_of = {key: spellings[name] for key, name in speaker_of.items()}
-        write_database(database, after := _add(before, heard, speaker_of, clips.tally))
+        after = _add(before.with_backend(trained) if trained else before, recordings, speaker_of, clips.tally)
+        if database is not None:
+            write_database(database, after)
     if left_out := sorted(set(speaker_of.values()) - set(after.names)):
         log.warning("not enrolled, since all their recordings were skipped: %s", some(left_out, 20))
-    log.info("%s has %d speakers; %s", database, len(after.names), clips.tally)
-    return Speakers(after)
+    warn_if_unsafe(after, database or "the enrolment")
+    log.info("%s has %d speakers; %s", database or "the enrolment", len(after.names), clips.tally)
+    return Speakers.of_database(after, found)
 
 
-def remove(database: Path | str, names: Iterable[str]) -> None:
-    """Take speakers out, with all that was stored of them."""
-    unwanted = {composed(name) for name in names}
+def remove(database: Path | str, names: Iterable[str] | str) -> None:
+    """Take speakers out, with all that was stored of them.
+
+    database: a file from `enroll` or sid-enroll.
+    names: one name or several. If any is not there, `InputError` is raised and none is removed.
+    """
+    unwanted = set(map(composed, [names] if isinstance(names, str) else names))
     with updating(database):
         before = read_database(database)
         stored = {name for name in before.names if composed(name) in unwanted}
-        if strangers := sorted(unwanted - {composed(name) for name in stored}):
+        if strangers := sorted(unwanted - set(map(composed, stored))):
             raise InputError(f"{database} has no speaker {some(strangers)}; see 'sid-speakers list'")
         write_database(database, before.without(stored))

@@ -27,7 +27,7 @@ def first_digest(clip: Clip) -> str | None:
     """`None` if the samples are the same as then, or if libsndfile read only a part, so that the rest is new."""
     import soundfile
 
-    if (sound := open_sound(clip.audio.window.cut(), by_callbacks=True)) is None:
+    if clip.audio.window is None or (sound := open_sound(clip.audio.window.cut(), by_callbacks=True)) is None:
         return None
     with sound, suppress(soundfile.LibsndfileError, InputError):
         if not sound.subtype.startswith(_LOSSY_CODINGS):

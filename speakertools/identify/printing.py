@@ -4,15 +4,18 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict
 
-import numpy as np
-
 from speakertools.errors import InputError, StreamError
+from speakertools.identify.decisions import require_prior
 from speakertools.identify.speakers import Speakers
 from speakertools.io.data.inputs import Inputs
 from speakertools.io.data.recordings import Clip
 from speakertools.io.data.rttm import rttm_line
 from speakertools.io.names import distinct_keys
 from speakertools.io.tables.tsv import tsv_line
+
+
+def _shown(probability: float | None) -> str:
+    return "" if probability is None else f"{probability:.4f}"
 
 
 class Printer:
@@ -23,6 +26,8 @@ class Printer:
     ) -> None:
         self._speakers, self._inputs, self._form = speakers, inputs, form
         self._top, self._window, self._prior = top, window, prior
+        if form != "scores":
+            require_prior(prior, speakers.backend.is_calibrated)
         self._speaker_ids: dict[str, str] = {}
         self._file_ids: dict[str, str] = {}
         if form in ("scores", "rttm"):  # whose fields cannot hold spaces
@@ -45,11 +50,11 @@ class Printer:
 
     def _answers(self, key: str, clip: Clip) -> Iterator[str]:
         for answer in self._speakers.rank(clip, self._top, unknown_prior=self._prior):
-            cells = [key, answer.speaker, f"{answer.probability:.4f}"]
+            cells = [key, answer.speaker, _shown(answer.probability)]
             yield json.dumps({"file": key, **asdict(answer)}) if self._form == "jsonl" else tsv_line(cells)
 
     def _scores(self, key: str, clip: Clip) -> Iterator[str]:
-        if (ratios := self._speakers.log_ratios(clip)) is None or not np.isfinite(ratios).all():
+        if (ratios := self._speakers.scores(clip)) is None:
             raise InputError("it holds too little speech to score; remove it")
         for name, ratio in zip(self._speakers.names, ratios, strict=True):
             yield f"{self._speaker_ids[name]} {self._file_ids.get(key, key)} {ratio:.6g}"
@@ -59,7 +64,7 @@ class Printer:
         segment = clip.segment
         for turn in self._speakers.timeline(clip, self._window, unknown_prior=self._prior):
             if self._form == "tsv":
-                yield tsv_line([key, turn.speaker, f"{turn.start:.2f}", f"{turn.end:.2f}", f"{turn.probability:.4f}"])
+                yield tsv_line([key, turn.speaker, f"{turn.start:.2f}", f"{turn.end:.2f}", _shown(turn.probability)])
             elif self._form == "jsonl":
                 origin = {"recording": segment.recording, "offset": segment.start} if segment else {}
                 yield json.dumps({"file": key, **asdict(turn), **origin})

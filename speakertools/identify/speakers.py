@@ -1,108 +1,111 @@
 """Identify recordings against enrolled speakers."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
 from speakertools.arrays import Floats
-from speakertools.errors import InputError
-from speakertools.identify.bands import BANDS, RATE, TELEPHONE, WIDEBAND
-from speakertools.identify.database import Database, read_database
-from speakertools.identify.decisions import UNKNOWN_PRIOR, Answer, Evidence, rank
-from speakertools.identify.listening import bands_of, listen, stretches
-from speakertools.identify.model import Profiles, Voiceprint
-from speakertools.identify.timeline import Turn, join_turns
-from speakertools.io.audio.file import AudioFile
-from speakertools.io.data.recordings import Clip
-
-Audio = Path | str | Clip  # a string is a path, and never a command
-_STEPS_PER_WINDOW = 4
-_FRAMES_PER_SECOND = 100
-
-
-def _as_clip(audio: Audio) -> Clip:
-    return audio if isinstance(audio, Clip) else Clip(AudioFile(Path(audio)))
+from speakertools.backend.cosine import Backend
+from speakertools.encoders.embeddings import Embeddings
+from speakertools.encoders.encoder import Encoder, Speech, detected_speech
+from speakertools.errors import InputError, naming
+from speakertools.features.detection import RATE, SpeechDetector
+from speakertools.identify.audio import Audio, as_clip
+from speakertools.identify.decisions import UNKNOWN_PRIOR, Answer, rank, require_prior
+from speakertools.identify.parts import encoder_of, warn_if_unsafe
+from speakertools.identify.timeline import Turn, join_turns, windows_of
+from speakertools.io.audio.file import Channel
+from speakertools.store.database import Database, read_database
 
 
 class Speakers:
-    """A speaker database, ready to answer."""
+    """Enrolled speakers, ready to answer. `enroll` and `Speakers.open` give one. Several threads may share it.
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self.names = database.names
-        places = {name: place for place, name in enumerate(self.names)}
-        self._places = {band: [places[name] for name in roster.names] for band, roster in database.rosters.items()}
-        self._profiles: dict[str, Profiles] = {}
+    Its methods have these parameters in common.
+
+    audio: a path, a binary file object, or `(samples, rate)`. Samples are floats from -1 to 1 or integers such as
+        int16, with the shape (frames,), (frames, channels) or (channels, frames).
+    channel: "auto", which refuses channels that may be different people; "mix"; or a number from 0.
+    unknown_prior: the share of recordings that you expect from strangers. With 0 the answer is never UNKNOWN.
+
+    They raise `speakertools.errors.InputError` for audio that cannot be used.
+    """
+
+    def __init__(
+        self,
+        detector: SpeechDetector,
+        encoder: Encoder,
+        backend: Backend,
+        names: list[str],
+        embeddings: Embeddings,
+        cohort_statistics: Floats | None = None,
+    ) -> None:
+        """From any three parts, and one row of `embeddings` for each of `names`."""
+        self.detector, self.encoder, self.backend, self.names = detector, encoder, backend, names
+        statistics = backend.cohort_statistics(embeddings) if cohort_statistics is None else cohort_statistics
+        self._scorer = backend.enrol(embeddings, statistics)
 
     @classmethod
-    def open(cls, path: Path | str) -> Self:
-        if not (speakers := cls(read_database(path))).names:
+    def of_database(cls, database: Database, encoder: Encoder) -> Self:
+        embeddings = database.speaker_embeddings(database.names)
+        return cls(database.detector, encoder, database.backend, database.names, embeddings, database.cohort_statistics)
+
+    @classmethod
+    def open(cls, path: Path | str, *, encoder: Path | str | None = None) -> Self:
+        """Open a database.
+
+        path: a file from `enroll` or sid-enroll.
+        encoder: where the database's ONNX network is, if it has moved.
+        """
+        if not (database := read_database(path)).names:
             raise InputError(f"{path} has no speakers; add some with sid-enroll")
+        with naming(path):
+            speakers = cls.of_database(database, encoder_of(database, path, encoder))
+        warn_if_unsafe(database, path)
         return speakers
 
-    def _needed(self, bands: list[str]) -> list[str]:
-        """Each speaker is compared in the widest band that both sides have."""
-        if WIDEBAND not in bands or not self._places[WIDEBAND]:
-            return [TELEPHONE]
-        return [WIDEBAND] if len(self._places[WIDEBAND]) == len(self.names) else bands
+    def _speech(self, audio: Audio, channel: Channel) -> Iterable[Speech]:
+        return detected_speech(as_clip(audio, channel).blocks(RATE), self.detector)
 
-    def _enrolled(self, band: str) -> Profiles:
-        """Stored as float16. Widening them all pays only from the second use on."""
-        profiles = self._profiles.get(band)
-        if profiles is None:
-            self._profiles[band] = self._database.rosters[band].profiles
-        elif profiles.directions.dtype == np.float16:
-            self._profiles[band] = replace(profiles, directions=profiles.directions.astype(np.float32))
-        return self._profiles[band]
+    def _scores(self, speech: Iterable[Speech]) -> Floats | None:
+        embedding = self.encoder.embed(speech)
+        return None if embedding is None else self._scorer.scores(embedding)[0]
 
-    def _compare(self, voiceprints: Mapping[str, Voiceprint]) -> Evidence | None:
-        if not voiceprints:
-            return None
-        ratios, ordinary = np.full(len(self.names), -np.inf), np.zeros(len(self.names))
-        for band in reversed(BANDS):  # so that the wider band's score stands
-            if band in voiceprints and (places := self._places[band]):
-                model = self._database.background[band]
-                found = model.log_ratios(self._enrolled(band), model.profiles([voiceprints[band]]))
-                ratios[places], ordinary[places] = found[0][0], found[1][0]
-        return Evidence(ratios, ordinary)
+    def embed(self, audio: Audio, *, channel: Channel = "auto") -> Floats | None:
+        """The recording's embedding, of unit length, or `None` if it holds no speech."""
+        embedding = self.encoder.embed(self._speech(audio, channel))
+        return None if embedding is None else embedding.vectors[0]
 
-    def _evidence(self, audio: Audio) -> Evidence | None:
-        return self._compare(listen(self._database.background, _as_clip(audio), self._needed).voiceprints)
+    def scores(self, audio: Audio, *, channel: Channel = "auto") -> Floats | None:
+        """As `log_ratios`, or cosines for an encoder without a trained back end."""
+        return self._scores(self._speech(audio, channel))
 
-    def log_ratios(self, audio: Audio) -> Floats | None:
+    def log_ratios(self, audio: Audio, *, channel: Channel = "auto") -> Floats | None:
         """The log-likelihood ratio of each of `names` against a stranger, or `None` if there is no speech."""
-        return found.log_ratios if (found := self._evidence(audio)) else None
+        require_prior(UNKNOWN_PRIOR, self.backend.is_calibrated)
+        return self.scores(audio, channel=channel)
 
-    def rank(self, audio: Audio, top: int, *, unknown_prior: float = UNKNOWN_PRIOR) -> list[Answer]:
-        """The `top` likeliest answers, best first. With a prior of 0 the answer is never UNKNOWN."""
-        return rank(self.names, self._evidence(audio), unknown_prior, top)
+    def rank(
+        self, audio: Audio, top: int, *, unknown_prior: float = UNKNOWN_PRIOR, channel: Channel = "auto"
+    ) -> list[Answer]:
+        """The `top` likeliest answers, best first."""
+        require_prior(unknown_prior, self.backend.is_calibrated)
+        return rank(self.names, self.scores(audio, channel=channel), self.backend.is_calibrated, unknown_prior, top)
 
-    def identify(self, audio: Audio, *, unknown_prior: float = UNKNOWN_PRIOR) -> Answer:
-        return self.rank(audio, 1, unknown_prior=unknown_prior)[0]
+    def identify(self, audio: Audio, *, unknown_prior: float = UNKNOWN_PRIOR, channel: Channel = "auto") -> Answer:
+        """The likeliest answer: a name, UNKNOWN or NO_SPEECH, with its probability."""
+        return self.rank(audio, 1, unknown_prior=unknown_prior, channel=channel)[0]
 
-    def timeline(self, audio: Audio, window: float = 3.0, *, unknown_prior: float = UNKNOWN_PRIOR) -> list[Turn]:
-        """Who speaks when. Windows of `window` seconds overlap, and each decides for its middle."""
-        return list(join_turns(self._pieces(_as_clip(audio), window, unknown_prior)))
+    def timeline(
+        self, audio: Audio, window: float = 3.0, *, unknown_prior: float = UNKNOWN_PRIOR, channel: Channel = "auto"
+    ) -> list[Turn]:
+        """Who speaks when.
 
-    def _pieces(self, clip: Clip, window: float, unknown_prior: float) -> Iterator[Turn]:
-        step = max(1, round(window * _FRAMES_PER_SECOND / _STEPS_PER_WINDOW))  # in frames
-        shift, margin = step * RATE // _FRAMES_PER_SECOND, (_STEPS_PER_WINDOW - 1) * step // 2
-        length = _STEPS_PER_WINDOW * shift
-        windows = stretches(clip.blocks(RATE), length, shift, length + shift)
-        index, samples = 0, next(windows, None)
-        while samples is not None:
-            following = next(windows, None)
-            models = {band: self._database.background[band] for band in self._needed(bands_of(clip, samples))}
-            if voices := {band: voice for band, model in models.items() if (voice := model.voice(samples))}:
-                found = self._compare({band: models[band].voiceprint(voice.frames) for band, voice in voices.items()})
-                (answer,) = rank(self.names, found, unknown_prior, 1)
-                times = next(iter(voices.values())).times
-                # The first and the last window also decide for the recording's ends.
-                times = times[((times >= margin) | (index == 0)) & ((times < margin + step) | (following is None))]
-                if len(times):
-                    start, end = (np.array([times[0], times[-1] + 1]) + index * step) / _FRAMES_PER_SECOND
-                    yield Turn(answer.speaker, float(start), float(end), answer.probability)
-            index, samples = index + 1, following
+        window: the seconds that each decision hears. Windows overlap, and each decides for its middle.
+        """
+        require_prior(unknown_prior, self.backend.is_calibrated)
+        pieces = []
+        for speech, decided in windows_of(self._speech(audio, channel), window):
+            (answer,) = rank(self.names, self._scores([speech]), self.backend.is_calibrated, unknown_prior, 1)
+            pieces += [Turn(answer.speaker, start, end, answer.probability) for start, end in (decided / RATE).tolist()]
+        return list(join_turns(pieces))

@@ -16,7 +16,17 @@ from speakertools.io.atomic import atomic_path
 from speakertools.io.files import open_file
 
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
-FORMAT_VERSION = 1
+# The version that each kind is written in. All earlier ones are read too.
+FORMAT_VERSIONS = {
+    "phone model": 1,
+    "eigenspace": 1,
+    "statistics file": 1,
+    "LDA statistics file": 1,
+    "speech detector": 1,
+    "back end": 1,
+    "background model": 2,
+    "speaker database": 2,
+}
 MAX_DATASET_BYTES = 1 << 32
 Contents = Mapping[str, Array | list[str] | str | float]
 
@@ -30,7 +40,7 @@ def write_hdf5(path: Path | str, kind: str, contents: Contents, private: bool = 
     # This version checksums the file's own structure, and Fletcher-32 covers the data.
     with h5py.File(image, "w", libver=("v110", "v110")) as file:
         file.attrs["format"] = np.bytes_(f"speakertools {kind}")
-        file.attrs["format_version"] = FORMAT_VERSION
+        file.attrs["format_version"] = FORMAT_VERSIONS[kind]
         for name, value in contents.items():
             data = _encode(value)
             if data.nbytes > MAX_DATASET_BYTES:
@@ -40,6 +50,10 @@ def write_hdf5(path: Path | str, kind: str, contents: Contents, private: bool = 
         raw.write(image.getbuffer())
         raw.flush()
         os.fsync(raw.fileno())
+
+
+def in_group(name: str, contents: Contents) -> Contents:
+    return {f"{name}/{key}": value for key, value in contents.items()}
 
 
 def _encode(value: Array | list[str] | str | float) -> Array:
@@ -60,6 +74,7 @@ class Hdf5Reader:
         self._file = file
         self._size = size
         self._prefix = prefix
+        self.version = int(file.attrs["format_version"])
 
     def group(self, name: str) -> "Hdf5Reader":
         return Hdf5Reader(self._file, self._size, f"{self._prefix}{name}/")
@@ -133,8 +148,9 @@ def open_hdf5(path: Path | str, kind: str) -> Iterator[Hdf5Reader]:
                 found = found.decode() if isinstance(found, bytes) else "something else"
                 if found != f"speakertools {kind}":
                     raise InputError(f"it holds '{found}', not a speakertools {kind}; check the argument order")
-                if (version := file.attrs.get("format_version")) != FORMAT_VERSION:
-                    raise InputError(f"its format version is {version}, not {FORMAT_VERSION}; upgrade speakertools")
+                if (version := file.attrs.get("format_version")) not in range(1, FORMAT_VERSIONS[kind] + 1):
+                    known = f"the latest that is known is {FORMAT_VERSIONS[kind]}"
+                    raise InputError(f"its format version is {version}, and {known}; upgrade speakertools")
                 yield Hdf5Reader(file, os.fstat(raw.fileno()).st_size)
         except (OSError, KeyError, RuntimeError, UnicodeDecodeError, OverflowError) as error:
             raise InputError(f"the file is damaged ({error}); restore it, or write it again") from None

@@ -6,18 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from speakertools.arrays import Floats, Ints
+from speakertools.optimiser import Weights, minimise
 
-_HIDDEN, _NECK = 1024, 192
-_MARGIN, _SHARPNESS = 0.1, 10
-_PEAK_RATE, _WARM_UP_STEPS, _WEIGHT_DECAY = 6e-3, 100, 0.4
-_OFFSET = 0.01  # under the square root, where it keeps the gradient finite
-Weights = dict[str, Floats]
+# These were chosen on background speakers who were left out of training.
+_HIDDEN, _NECK = 1024, 192  # units
+_MARGIN, _SHARPNESS = 0.1, 10  # of the additive-margin softmax: a cosine, and the factor from cosines to logits
+_MARGIN_RAMP_SHARE = 1 / 3  # of the steps, over which the margin grows from 0
+_PEAK_RATE, _WEIGHT_DECAY = 6e-3, 0.4
+POOLING_OFFSET = 0.01  # under the square root, where it keeps the gradient finite
 
 
 @dataclass(frozen=True)
 class FrameNetwork:
     weights: Floats  # (D, hidden)
     bias: Floats  # (hidden)
+    pooling_offset: float = POOLING_OFFSET
 
     def activations(self, frames: Floats) -> Floats:
         hidden: Floats = frames @ self.weights
@@ -26,12 +29,12 @@ class FrameNetwork:
 
     def pooled(self, frames: Floats) -> Floats:
         """(..., T, D) frames give (..., hidden)."""
-        return _pool(self.activations(frames))
+        return _pool(self.activations(frames), self.pooling_offset)
 
 
-def _pool(activations: Floats) -> Floats:
+def _pool(activations: Floats, offset: float = POOLING_OFFSET) -> Floats:
     count = activations.shape[-2]
-    return np.asarray(np.sqrt(np.full(count, 1 / count, activations.dtype) @ activations + _OFFSET))
+    return np.asarray(np.sqrt(np.full(count, 1 / count, activations.dtype) @ activations + offset))
 
 
 def loss_and_gradients(net: Weights, batch: Floats, speakers: Ints, margin: float) -> tuple[float, Weights]:
@@ -67,20 +70,15 @@ def loss_and_gradients(net: Weights, batch: Floats, speakers: Ints, margin: floa
 def train_network(
     draw_batch: Callable[[], tuple[Floats, Ints]], dim: int, num_speakers: int, steps: int, rng: "np.random.Generator"
 ) -> FrameNetwork:
-    """AdamW with a warm-up and a linear decay. The neck and head serve only to train the first layer."""
+    """The neck and head serve only to train the first layer."""
     shapes = {"weights": (dim, _HIDDEN), "neck": (_HIDDEN, _NECK), "head": (_NECK, num_speakers)}
     net: Weights = {
         name: rng.standard_normal(shape, np.float32) * (2 / shape[0]) ** 0.5 for name, shape in shapes.items()
     }
     net["bias"] = np.zeros(_HIDDEN, np.float32)
-    moments = {name: (np.zeros_like(array), np.zeros_like(array)) for name, array in net.items()}
-    for step in range(steps):
-        _, gradients = loss_and_gradients(net, *draw_batch(), _MARGIN * min(1, 3 * step / steps))
-        rate = _PEAK_RATE * min((step + 1) / _WARM_UP_STEPS, 1 - step / steps)
-        for name, gradient in gradients.items():
-            first, second = moments[name]
-            first += 0.1 * (gradient - first)
-            second += 0.01 * (gradient * gradient - second)
-            net[name] *= 1 - _WEIGHT_DECAY * rate
-            net[name] -= rate * first / (np.sqrt(second) + 1e-8)
+
+    def gradients_at(step: int) -> Weights:
+        return loss_and_gradients(net, *draw_batch(), _MARGIN * min(1, step / (_MARGIN_RAMP_SHARE * steps)))[1]
+
+    minimise(net, gradients_at, steps, _PEAK_RATE, _WEIGHT_DECAY)
     return FrameNetwork(net["weights"], net["bias"])

@@ -149,5 +149,13 @@ def best_table(mfcc: System, emc: System, default: System) -> list[Row]:
         cells = {"mfcc": chosen.mfcc, "emc": chosen.emc, "joint": chosen.joint, "best": best}
         errors = {f"{name}_error": trials.rate(cell.wrong) for name, cell in cells.items()}
         reduction = trials.reduction(chosen.joint.wrong, best.wrong)
-        rows.append({"enroll_s": seconds, **errors, "reduction_from_joint": reduction, "trials": len(trials.truth)})
+        rows.append(
+            {
+                "enroll_s": seconds,
+                "encoder": default.path.name,
+                **errors,
+                "reduction_from_joint": reduction,
+                "trials": len(trials.truth),
+            }
+        )
     return rows

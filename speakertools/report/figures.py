@@ -40,10 +40,14 @@ def _band(axes: "Axes", x: Floats, rows: Rows, name: str, label: str) -> None:
 
 
 def _error_by_enrolment(axes: "Axes", rows: Rows) -> None:
+    encoders = _by(rows, "encoder") if "encoder" in rows[0] else {}
+    rows = next(iter(encoders.values()), rows)  # the paper's systems stand in every encoder's rows
     seconds = _column(rows, "enroll_s")
-    for name, label in {"mfcc": "MFCC", "emc": "EMC", "joint": "joint", "best": "default system"}.items():
+    for name, label in {"mfcc": "MFCC", "emc": "EMC", "joint": "joint"}.items():
         if f"{name}_error" in rows[0]:
             _band(axes, seconds, rows, f"{name}_error", label)
+    for encoder, own in encoders.items():
+        _band(axes, seconds, own, "best_error", f"default system, {encoder}")
     if "paper_joint_error" in rows[0]:
         axes.plot([], [], "k:", label="the paper, on its own corpus")
     axes.set(xlabel="Enrolment speech (s)", ylabel="Error (%), with 95% intervals", xticks=seconds, ylim=0)

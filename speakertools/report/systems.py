@@ -82,13 +82,14 @@ def read_cell(truth: Map[str], files: list[Path]) -> Cell:
 class System:
     """A directory of the eigen-MLLR recipe, with the steps enroll, test, models and scores."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, test: Path | None = None) -> None:
+        """`test` is that step, if the system shares another's."""
+        self.path, self._test = path, test or path / "test"
 
     @cached_property
     def cells(self) -> dict[int, dict[int, Cell]]:
         """By seconds of enrolment, longest first, and by number of Gaussians."""
-        truth = joined_map(self.path / "test", "*.utt2spk")
+        truth = joined_map(self._test, "*.utt2spk")
         names = {file.name.partition(".")[0] for file in job_files(self.path / "scores", "*-*.scores")}
         cells: dict[int, dict[int, Cell]] = {}
         for seconds, size in sorted(
@@ -100,7 +101,7 @@ class System:
         return cells
 
     def windows(self) -> Iterator[Floats]:
-        for file in job_files(self.path / "test", "*.ark"):
+        for file in job_files(self._test, "*.ark"):
             yield from (frames for _, frames in read_features(f"ark:{file}"))
 
     @cached_property

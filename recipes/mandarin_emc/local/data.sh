@@ -11,6 +11,7 @@ complete_options() {
   require '[0-9]+( [0-9]+){3}' "four whole numbers" synthetic_size
   require '(hmm|ubm)?' "hmm or ubm" acoustic_model
   require '((mfcc|eigen-dim|emc|joint|cost|fratio|variants|best) ?)+' "some of the names in --help" tables
+  require '((builtin|campplus) ?)*' "builtin, campplus or both" encoders
   require_name corpus
   enroll_seconds=$(tr ' ' '\n' <<<"$enroll_seconds" | sort -rnu | paste -sd' ' -)
   ! wanted eigen-dim || [ "${enroll_seconds%% *}" -ge 5 ] || die "the eigen-dim table enrols on 5 s; add 5 to --enroll-seconds"

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol
 
-from speakertools.arrays import Floats
+import numpy as np
+
+from speakertools.arrays import Array, Floats
 from speakertools.errors import InputError
 
 FULL_SCALE = 32768  # samples are on the 16-bit scale, as in Kaldi
@@ -56,8 +58,17 @@ def require_rate(rate: int) -> int:
 
 def require_sane(block: Floats) -> None:
     """For float samples at a full scale of 1."""
-    if block.size and not max(block.max(), -block.min()) < _LARGEST_FLOAT_SAMPLE:
+    if block.size and not float(max(block.max(), -block.min())) < _LARGEST_FLOAT_SAMPLE:
         raise InputError("it holds NaN, infinite or huge samples; export it again")
+
+
+def on_16_bit_scale(values: Array) -> Floats:
+    """Float32, from floats at a full scale of 1 or from integers at that of their type."""
+    if values.dtype.kind == "f":
+        require_sane(values)
+        return values.astype(np.float32) * np.float32(FULL_SCALE)
+    half_range = 1 << (8 * values.itemsize - 1)
+    return (values.astype(np.float32) - half_range * (values.dtype.kind == "u")) * np.float32(FULL_SCALE / half_range)
 
 
 def trimmed(blocks: Iterable[Floats], position: int, start: int, stop: int | None) -> Iterator[Floats]:

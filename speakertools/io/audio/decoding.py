@@ -4,10 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from speakertools.arrays import Array, Floats
-from speakertools.io.audio.decoder import FULL_SCALE, damaged, require_sane, truncated
+from speakertools.arrays import Floats
+from speakertools.io.audio.decoder import damaged, on_16_bit_scale, truncated
 from speakertools.io.audio.demuxing import BARE_STREAMS, Demuxer
 
 if TYPE_CHECKING:
@@ -20,13 +18,8 @@ _TAGS = (b"ID3", b"TAG", b"APETAGEX")
 
 
 def _as_samples(frame: "AudioFrame") -> Floats:
-    values: Array = frame.to_ndarray()
-    values = values.T if frame.format.is_planar else values.reshape(frame.samples, -1)
-    if values.dtype.kind == "f":
-        require_sane(values)
-        return values.astype(np.float32) * np.float32(FULL_SCALE)
-    half_range = 1 << (8 * values.itemsize - 1)
-    return (values.astype(np.float32) - half_range * (values.dtype.kind == "u")) * np.float32(FULL_SCALE / half_range)
+    values = frame.to_ndarray()
+    return on_16_bit_scale(values.T if frame.format.is_planar else values.reshape(frame.samples, -1))
 
 
 def _silence(like: "AudioFrame", seconds: float) -> "AudioFrame":

@@ -1,5 +1,6 @@
 """A recording of any format, from a file, a pipe or an archive, as blocks of one channel."""
 
+import io
 import logging
 import os
 import shutil
@@ -16,6 +17,7 @@ import numpy as np
 from speakertools.arrays import Floats
 from speakertools.errors import InputError, naming
 from speakertools.io.audio import channels
+from speakertools.io.audio.array import ArrayDecoder
 from speakertools.io.audio.containers import split_joined
 from speakertools.io.audio.decoder import Decoder, Warn
 from speakertools.io.audio.media import open_media
@@ -70,21 +72,26 @@ def window_of(file: IO[bytes], name: str) -> Window:
 class AudioFile:
     """An open recording. A `str` is a wav.scp entry, which may be a command; a `Path` never is."""
 
-    def __init__(self, source: Path | str | IO[bytes], warn: bool = True) -> None:
+    def __init__(self, source: Path | str | IO[bytes] | ArrayDecoder, warn: bool = True) -> None:
         """`warn` is false where a file is only looked at, and will be opened again to be read."""
-        self.name = str(source) if isinstance(source, Path | str) else "the archived WAV"
+        self.name = str(source) if isinstance(source, Path | str) else "the audio"
         self._resources = ExitStack()
         # Segments share a recording and may be read by several threads, so the last of them closes it.
         weakref.finalize(self, self._resources.close)
         self._lock = threading.Lock()
         self._survey: channels.Comparison | None = None
-        self.picked_channel: int | None
-        source, self.picked_channel = split_channel_entry(source) if isinstance(source, str) else (source, None)
-        self.window = window_of(self._open(source), str(source))
-        with naming(self.name):
-            self.decoder = open_decoder(self.window, _warning_once(self.name) if warn else lambda _: None)
-            if self.picked_channel is not None:
-                self.decoder = OneChannel(self.decoder, self.picked_channel)
+        self.picked_channel: int | None = None
+        self.window: Window | None = None
+        if isinstance(source, str):
+            source, self.picked_channel = split_channel_entry(source)
+        if isinstance(source, ArrayDecoder):
+            self.decoder: Decoder = source
+        else:
+            self.window = window_of(self._open(source), str(getattr(source, "name", source)))
+            with naming(self.name):
+                self.decoder = open_decoder(self.window, _warning_once(self.name) if warn else lambda _: None)
+                if self.picked_channel is not None:
+                    self.decoder = OneChannel(self.decoder, self.picked_channel)
         self.rate, self.channels = self.decoder.rate, self.decoder.channels
 
     def _open(self, source: Path | str | IO[bytes]) -> IO[bytes]:
@@ -94,8 +101,14 @@ class AudioFile:
         if isinstance(source, str) and split_offset(source)[1] is not None:
             with open_input(source) as stream, naming(source):
                 return read_archived_wav(stream)
-        file = self._resources.enter_context(open_file(source)) if isinstance(source, Path | str) else source
-        return file if file.seekable() else self._copy(file)
+        if isinstance(source, Path | str):
+            file = self._resources.enter_context(open_file(source))
+            return file if file.seekable() else self._copy(file)
+        if isinstance(source, io.TextIOBase):
+            raise InputError("the file object is open as text; open it with 'rb'")
+        if hasattr(source, "seekable") and source.seekable():  # a buffer that was just written stands at its end
+            source.seek(0)
+        return self._copy(source)
 
     def _copy(self, stream: IO[bytes]) -> IO[bytes]:
         """Many formats keep their index at the end, so a pipe's bytes wait in memory, or in TMPDIR if they are many."""

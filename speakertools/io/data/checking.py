@@ -1,10 +1,13 @@
 """The full check of a source: its tables, their completeness as Kaldi wants it, and its audio."""
 
+import hashlib
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from speakertools.errors import InputError, some
 from speakertools.io.data.datadir import DataDir, key_kind
+from speakertools.io.data.entries import files_named_in
 from speakertools.io.data.recordings import audio_problems
 from speakertools.io.data.sources import read_any
 from speakertools.io.tables.readers import read_entry
@@ -74,3 +77,14 @@ def sound_part(path: Path, read_audio: bool, report: Report) -> DataDir:
         return complete
     readable = _readable_part(path, data, report)
     return complete.subset(key for key in complete.utt2spk if key in readable.utt2spk)
+
+
+def digest_of(directories: Iterable[DataDir]) -> str:
+    """It changes when a table does, or an audio file's size or time."""
+    checksum = hashlib.sha256()
+    for data in directories:
+        checksum.update(repr(data).encode())
+        for entry in data.wav.values():
+            for status in files_named_in(entry):
+                checksum.update(f"{status.st_size} {status.st_mtime_ns}".encode())
+    return checksum.hexdigest()

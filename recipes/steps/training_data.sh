@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034,SC2154  # these functions share run.sh's variables; every job has dir and job
+# The speech and the sounds that the parts of the default system are trained on.
+
+# Writes $exp/data/*/background, and sets sound_options.
+prepare_training_data() {
+  local kind sources
+  require_counts stage stop_stage seed
+  require_positive nj
+  require_booleans force
+  require_name name
+  cmd="$cmd --num-threads $nj"
+  sound_options=()
+  if [ -n "$sounds" ]; then
+    sounds=$(absolute "$sounds")
+    for kind in noise music rooms; do
+      [ ! -d "$sounds/$kind" ] || sound_options+=("--$kind=$sounds/$kind")
+    done
+    [ ${#sound_options[@]} -gt 0 ] || die "$sounds has none of the folders noise, music and rooms; check --sounds"
+  fi
+  if [ -n "$data" ]; then
+    IFS=: read -r -a sources <<<"$data"
+    step --always "$exp/data" import_sources "$caller" "$sounds" "${sources[@]}"
+  else
+    corpora=$(absolute "${corpora:-$PWD/corpora}")
+    download_corpus librispeech "$corpora"
+    download_corpus speechocean762 "$corpora"
+    step --always "$exp/data" prepare_public_sources "$corpora" "$sounds"
+  fi
+}
+
+# write_training_digest SOUNDS
+write_training_digest() {
+  (sid-data digest "$dir"/*/background && { [ -z "$1" ] || find -L "$1" -type f -exec cksum {} + | sort; }) | cksum >"$dir/.digest"
+}
+
+# import_sources CALLER SOUNDS SOURCE...
+import_sources() {
+  local number=0 source
+  for source in "${@:3}"; do
+    number=$((number + 1))
+    import_data "$1" "$dir/$number/background" "$source"
+  done
+  write_training_digest "$2"
+}
+
+# prepare_public_sources CORPORA SOUNDS: preparation checks that no evaluation speaker is in the background.
+prepare_public_sources() {
+  sid-data prepare librispeech "$1" "$dir/librispeech"
+  sid-data prepare speechocean762 "$1" "$dir/speechocean762"
+  write_training_digest "$2"
+}

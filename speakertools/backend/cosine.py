@@ -1,0 +1,142 @@
+"""The cosine back end, with an optional mean, cohort and calibration."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from speakertools.arrays import Floats
+from speakertools.backend.calibration import Calibration, Trials
+from speakertools.encoders.embeddings import Embeddings
+from speakertools.evaluation.normalisation import cohort_statistics, symmetric_norm
+from speakertools.transforms.vector import unit
+
+_BLOCK_VALUES = 1 << 21  # of stored vectors that are widened at a time
+_KEPT_VALUES = 1 << 25  # up to this many, they stay widened
+_MAX_PEERS = 256  # enrolled speakers that each one is compared with, which is enough for a mean
+
+
+class Scorer(Protocol):
+    """A back end with its speakers enrolled."""
+
+    def scores(self, tests: Embeddings) -> Floats:
+        """(tests, enrolled). They are log-likelihood ratios if the back end is calibrated."""
+
+
+class Backend(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def is_calibrated(self) -> bool: ...
+
+    def cohort_statistics(self, embeddings: Embeddings) -> Floats:
+        """(rows, parts, 2). This is most of the work of enrolling, so a database keeps it."""
+
+    def enrol(self, speakers: Embeddings, statistics: Floats) -> Scorer: ...
+
+
+@dataclass(frozen=True)
+class CosineBackend:
+    name: str = "cosine"
+    mean: Floats | None = None  # (size), of the unit parts
+    cohorts: tuple[Floats, ...] = ()  # for each part, (members, size) of unit length, less the mean
+    cohort_top: int = 0  # the nearest members, which normalise a score (adaptive S-norm)
+    calibration: Calibration | None = None
+    # For each part. Audio that is unlike the whole cohort has a small deviation against it. Without this floor, two
+    # such recordings would score high together, whoever speaks in them.
+    least_deviations: tuple[float, ...] = ()
+
+    @property
+    def is_calibrated(self) -> bool:
+        return self.calibration is not None
+
+    def directions(self, embeddings: Embeddings) -> list[Floats]:
+        """Each part, centred and of unit length."""
+        if self.mean is None:
+            return embeddings.parts()
+        pairs = zip(embeddings.parts(), embeddings.slices, strict=True)
+        return [unit(part - self.mean[place]) * part.any(axis=1, keepdims=True) for part, place in pairs]
+
+    def statistics_of_scores(self, part: int, to_cohort: Floats) -> Floats:
+        floor = self.least_deviations[part] if self.least_deviations else 0
+        return np.maximum(cohort_statistics(to_cohort, self.cohort_top), [-1, floor])
+
+    def with_floor(self) -> "CosineBackend":
+        """The floor is the usual deviation of the cohort's own members against the others."""
+        among = (cohort @ cohort.T - 2 * np.eye(len(cohort), dtype=np.float32) for cohort in self.cohorts)
+        return replace(
+            self,
+            least_deviations=tuple(float(np.median(cohort_statistics(each, self.cohort_top)[:, 1])) for each in among),
+        )
+
+    def statistics_of(self, directions: list[Floats]) -> Floats:
+        if not self.cohorts:
+            return np.tile([0.0, 1.0], (len(directions[0]), len(directions), 1))
+        scores = (part @ cohort.T for part, cohort in zip(directions, self.cohorts, strict=True))
+        return np.stack([self.statistics_of_scores(part, each) for part, each in enumerate(scores)], axis=1)
+
+    def blocks(self, embeddings: Embeddings) -> Iterator[list[Floats]]:
+        """The directions of a few rows at a time."""
+        rows = max(1, _BLOCK_VALUES // sum(embeddings.part_sizes))
+        return (self.directions(embeddings[at : at + rows]) for at in range(0, max(1, len(embeddings)), rows))
+
+    def cohort_statistics(self, embeddings: Embeddings) -> Floats:
+        return np.concatenate(list(map(self.statistics_of, self.blocks(embeddings))))
+
+    def enrol(self, speakers: Embeddings, statistics: Floats) -> "CosineScorer":
+        return CosineScorer(self, speakers, statistics)
+
+
+class CosineScorer:
+    def __init__(self, backend: CosineBackend, speakers: Embeddings, statistics: Floats) -> None:
+        self._backend, self._speakers, self._statistics = backend, speakers, statistics
+        self._kept: list[list[Floats]] | None = None
+        self._peer_sums: list[Floats] | None = None
+
+    @cached_property
+    def _peers(self) -> tuple[Floats, list[Floats]]:
+        """Each part's weight for every speaker as a peer, and the two sums of vectors that S-norm needs of them."""
+        present = (self._speakers.seconds > 0).T
+        chosen = np.arange(len(self._speakers)) % -(-len(self._speakers) // _MAX_PEERS) == 0
+        weights = (present & chosen) * (present.sum(axis=1) / np.maximum(1, (present & chosen).sum(axis=1)))[:, None]
+        sums: list[Floats] = []
+        for part, directions in enumerate(self._backend.directions(self._speakers[np.flatnonzero(chosen)])):
+            factors = np.array([weights[part], weights[part] / self._statistics[:, part, 1]], np.float32)
+            sums.append(factors[:, chosen] @ directions)
+        return weights, sums
+
+    def _sum_over_peers(self, part: int, products: Floats) -> Floats:
+        """S-norm is linear in the cosine, so the sum over all pairs comes from (2, enrolled) products with two sums."""
+        weights, (means, deviations) = self._peers[0][part], self._statistics[:, part].T
+        total = (products[0] - weights.sum() * means) / deviations + products[1] - weights @ (means / deviations)
+        return np.asarray((total / 2 - weights * (1 - means) / deviations) * (self._speakers.seconds[:, part] > 0))
+
+    def _products(self, vectors: list[Floats]) -> list[Floats]:
+        """A large database is widened a block at a time for its first test, and kept so only if there is a second."""
+        if self._kept is None and (self._peer_sums is not None or self._speakers.vectors.size <= _KEPT_VALUES):
+            self._kept = list(self._backend.blocks(self._speakers))
+        blocks = self._kept or self._backend.blocks(self._speakers)
+        products = [[part @ enrolled.T for part, enrolled in zip(vectors, block, strict=True)] for block in blocks]
+        return [np.hstack(columns) for columns in zip(*products, strict=True)]
+
+    def trials(self, tests: Embeddings) -> list[Trials]:
+        directions = self._backend.directions(tests)
+        if (peer_sums := self._peer_sums) is None:
+            products = self._products([np.vstack(pair) for pair in zip(directions, self._peers[1], strict=True)])
+            self._peer_sums = peer_sums = [self._sum_over_peers(part, each[-2:]) for part, each in enumerate(products)]
+        else:  # with as many rows as then, so that every test gets the same rounding
+            products = self._products([np.vstack(pair) for pair in zip(directions, self._peers[1], strict=True)])
+        statistics = self._backend.statistics_of(directions)
+        return [
+            Trials(symmetric_norm(each[:-2], self._statistics[:, part], statistics[:, None, part]), peer_sums[part])
+            for part, each in enumerate(products)
+        ]
+
+    def scores(self, tests: Embeddings) -> Floats:
+        trials = self.trials(tests)
+        if self._backend.calibration is None:
+            return np.asarray(np.mean([each.scores for each in trials], axis=0))
+        return self._backend.calibration.log_ratios(trials, self._speakers, tests)

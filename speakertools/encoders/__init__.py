@@ -1,0 +1,1 @@
+"""Encoders: from speech to an embedding."""

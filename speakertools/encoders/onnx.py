@@ -1,0 +1,153 @@
+"""Pretrained speaker networks from WeSpeaker and 3D-Speaker, run by onnxruntime on Kaldi's filterbank."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from speakertools.arrays import Floats
+from speakertools.encoders.embeddings import Embeddings
+from speakertools.encoders.encoder import FRAMES_PER_SECOND, MIN_SPEECH_FRAMES, Speech
+from speakertools.errors import InputError, naming
+from speakertools.features.bandwidth import bandwidth
+from speakertools.features.detection import RATE
+from speakertools.features.mfcc import MfccOptions, compute_fbank
+from speakertools.io.audio.decoder import FULL_SCALE
+from speakertools.io.files import open_file
+from speakertools.parallel import batched
+from speakertools.transforms.vector import unit
+
+MAX_NETWORK_BYTES = 1 << 30
+# The window that each toolkit trains with, and whether its samples are within -1 and 1.
+_FRAMEWORKS = {"wespeaker": ("hamming", False), "3d-speaker": ("povey", True)}
+_FRAMEWORK_OF_NAMES = {("feats", "embs"): "wespeaker", ("feature", "embedding"): "3d-speaker"}  # their own exports
+_PROBE_FRAMES = 200
+_SAME_NETWORK_COSINE = 0.999  # of two probes. Exports and processors differ by about 1e-6, and networks by 0.1 or more.
+_MIN_NETWORK_FRAMES = 50  # shorter speech is repeated, since the networks pool over strided time
+_MAX_MEL_BINS = 128
+
+
+@dataclass(frozen=True)
+class NetworkInput:
+    """All that an embedding depends on, beside the network. A database holds every value."""
+
+    sample_rate: int  # Hz
+    mel_bins: int
+    window_type: str
+    sample_scale: float  # of the 16-bit scale
+    remove_mean: bool
+    level: float = 0.1 * FULL_SCALE  # RMS to which speech is brought, well clear of the filterbank's floor
+    chunk_frames: int = 10 * FRAMES_PER_SECOND  # at least, for each run. Time per frame is flat from 4 s to 20 s.
+
+
+def _network_input(session: Any) -> NetworkInput:
+    metadata, inputs, outputs = session.get_modelmeta().custom_metadata_map, session.get_inputs(), session.get_outputs()
+    names = (inputs[0].name, outputs[0].name) if inputs and outputs else None
+    framework = metadata.get("framework", "").lower() or _FRAMEWORK_OF_NAMES.get(names)  # type: ignore[arg-type]
+    shape = inputs[0].shape if len(inputs) == 1 and inputs[0].type == "tensor(float)" else []
+    if framework not in _FRAMEWORKS or len(shape) != 3:
+        raise InputError("this is no speaker encoder that we know; give an ONNX export from WeSpeaker or 3D-Speaker")
+    if isinstance(shape[1], int):
+        raise InputError(f"it takes exactly {shape[1]} frames; export it with a free time axis")
+    window_type, is_normalised = _FRAMEWORKS[framework]
+    rate, normalised = (
+        metadata.get("sample_rate", str(RATE)),
+        metadata.get("normalize_samples", str(int(is_normalised))),
+    )
+    # WeSpeaker always removes the mean, although its metadata does not say so.
+    normalisation = metadata.get("feature_normalize_type", "global-mean")
+    mel_bins = shape[2] if isinstance(shape[2], int) else 80
+    if (
+        rate not in ("8000", "16000")
+        or normalised not in ("0", "1")
+        or normalisation not in ("", "global-mean")
+        or mel_bins > _MAX_MEL_BINS
+    ):
+        raise InputError(
+            "its metadata asks for features that we cannot make; give a network on a filterbank at 8 or 16 kHz"
+        )
+    remove_mean = bool(normalisation) or framework == "wespeaker"
+    return NetworkInput(int(rate), mel_bins, window_type, 1 / FULL_SCALE if normalised == "1" else 1.0, remove_mean)
+
+
+def _open_session(path: Path) -> Any:
+    import onnxruntime
+
+    with open_file(path) as file:
+        if file.seek(0, 2) > MAX_NETWORK_BYTES:
+            raise InputError(f"{path} is past the limit of {MAX_NETWORK_BYTES} bytes for a network; check the path")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1  # --num-threads spreads whole recordings instead
+    options.log_severity_level = 4
+    options.enable_mem_pattern = False  # which keeps a plan for every length of input
+    onnxruntime.disable_telemetry_events()
+    try:
+        return onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+    except Exception:  # onnxruntime's errors have no common class
+        raise InputError(f"{path} is not an ONNX network, or is damaged; give an export of a speaker encoder") from None
+
+
+def is_same_network(first_probe: Floats, second_probe: Floats) -> bool:
+    return first_probe.shape == second_probe.shape and float(first_probe @ second_probe) > _SAME_NETWORK_COSINE
+
+
+class OnnxEncoder:
+    def __init__(self, path: Path, settings: NetworkInput | None = None) -> None:
+        """Without `settings`, they follow from the file's metadata."""
+        self.path = path
+        self.name = path.name
+        self._session = _open_session(path)
+        with naming(path):
+            declared = _network_input(self._session)
+            self.settings = settings or declared
+            # Its answer to fixed noise tells one network from another, whoever exported it.
+            self.probe = unit(self._run(_probe_input(declared.mel_bins)))[0]
+        self.part_sizes = (len(self.probe),)
+
+    def _run(self, features: Floats) -> Floats:
+        try:
+            output = np.asarray(self._session.run(None, {self._session.get_inputs()[0].name: features[None]})[0], "f4")
+        except Exception:
+            raise InputError("the network fails on filterbank features; give an export of a speaker encoder") from None
+        if output.ndim != 2 or output.shape[1] < 2 or not np.isfinite(output).all() or not output.any():
+            raise InputError("the network gives no embedding; give an export of a speaker encoder")
+        return output
+
+    def _features(self, speech: Speech) -> Floats:
+        import soxr
+
+        settings, marks = self.settings, speech.frame_marks()
+        samples = speech.samples * (settings.sample_scale * settings.level / (float(speech.spoken().std()) + 1e-9))
+        samples = samples if settings.sample_rate == RATE else soxr.resample(samples, RATE, settings.sample_rate)
+        options = MfccOptions(
+            settings.sample_rate, window_type=settings.window_type, num_mel_bins=settings.mel_bins, use_energy=False
+        )
+        features = compute_fbank([samples], options)[0]
+        return features[np.resize(marks, len(features))]
+
+    def _embed_chunk(self, pieces: list[tuple[Floats, float]]) -> Embeddings:
+        features = np.concatenate([frames for frames, _ in pieces])
+        hertz = np.average([hertz for _, hertz in pieces], weights=[len(frames) for frames, _ in pieces])
+        seconds = np.array([[len(features) / FRAMES_PER_SECOND]])
+        features = features - features.mean(axis=0) if self.settings.remove_mean else features
+        vector = self._run(np.resize(features, (max(len(features), _MIN_NETWORK_FRAMES), features.shape[1])))
+        return Embeddings.of_parts([vector], seconds, np.zeros((1, 1)), np.array([hertz]))
+
+    def embed(self, stretches: Iterable[Speech]) -> Embeddings | None:
+        spoken = (speech for speech in stretches if speech.frame_marks().sum() >= MIN_SPEECH_FRAMES)
+        pieces = ((self._features(speech), bandwidth(speech.spoken())) for speech in spoken)
+        rows = [
+            self._embed_chunk(chunk)
+            for chunk in batched(pieces, lambda piece: len(piece[0]), self.settings.chunk_frames)
+        ]
+        return Embeddings.joined(rows).mean() if rows else None
+
+
+def _probe_input(mel_bins: int) -> Floats:
+    """Noise from a fixed rule. numpy's generators may give other numbers in another version."""
+    numbers = np.arange(_PROBE_FRAMES * mel_bins, dtype=np.int64)
+    return np.asarray((numbers * numbers * 7919 + numbers * 104_729) % 10_007 / 10_007 * 8 - 4, np.float32).reshape(
+        -1, mel_bins
+    )

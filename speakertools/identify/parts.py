@@ -1,0 +1,115 @@
+"""Choose the encoder and the back end: by name, by what is installed, or as a database has them."""
+
+import logging
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from speakertools.backend.campplus import CAMPPLUS_BACKEND
+from speakertools.backend.cosine import CosineBackend
+from speakertools.encoders.builtin.encoder import BUILTIN, BuiltinEncoder
+from speakertools.encoders.onnx import OnnxEncoder, is_same_network
+from speakertools.encoders.pretrained import (
+    CAMPPLUS,
+    CAMPPLUS_SIZE,
+    models_folder,
+    open_campplus,
+    open_network,
+    path_of,
+)
+from speakertools.errors import InputError
+from speakertools.io.names import escaped
+from speakertools.store import version_1
+from speakertools.store.backend import TrainedBackend, read_backend
+from speakertools.store.background import read_background
+from speakertools.store.database import Database, NetworkRecord
+
+log = logging.getLogger(__name__)
+AnyEncoder = BuiltinEncoder | OnnxEncoder
+Name = Path | str | None
+
+
+def installed_encoders() -> list[str]:
+    """The default first."""
+    return [CAMPPLUS, BUILTIN] if os.path.lexists(path_of(CAMPPLUS)) else [BUILTIN]
+
+
+def choose_encoder(encoder: Name = None, background: Name = None) -> tuple[AnyEncoder, CosineBackend]:
+    """`builtin`, `campplus` or an ONNX file, with the back end that comes with it. `background` implies `builtin`."""
+    if background and encoder not in (None, BUILTIN):
+        raise InputError(f"a background model is for the encoder {BUILTIN}; leave out --background or --encoder")
+    encoder = encoder or (BUILTIN if background else installed_encoders()[0])
+    if encoder == BUILTIN:
+        model = read_background(background)
+        return model.encoder, model.backend
+    if encoder != CAMPPLUS and not os.path.exists(encoder):
+        raise InputError(f"there is no encoder or file {encoder}; give {BUILTIN}, {CAMPPLUS} or an ONNX file")
+    network = open_campplus() if encoder == CAMPPLUS else open_network(Path(encoder))
+    return network, CAMPPLUS_BACKEND if network.name == CAMPPLUS else CosineBackend()
+
+
+def record_of(encoder: AnyEncoder) -> BuiltinEncoder | NetworkRecord:
+    """What a database keeps of an encoder."""
+    if isinstance(encoder, BuiltinEncoder):
+        return encoder
+    path = "" if encoder.path == path_of(CAMPPLUS) else escaped(os.path.abspath(encoder.path))
+    return NetworkRecord(escaped(encoder.name), path, encoder.probe, encoder.settings)
+
+
+def _find_network(record: NetworkRecord, beside: Path) -> OnnxEncoder:
+    file_name = Path(record.path or path_of(record.name)).name
+    places = [Path(record.path), models_folder() / file_name, beside / file_name] if record.path else []
+    for path in filter(Path.is_file, places):
+        with suppress(InputError):
+            if is_same_network((network := open_network(path)).probe, record.probe):
+                return network
+    if record.name == CAMPPLUS:
+        return open_campplus()
+    raise InputError(f"its network is no longer at {record.path}; give that file's place with --encoder")
+
+
+def encoder_of(database: Database, path: Path | str, encoder: Name = None, background: Name = None) -> AnyEncoder:
+    """The database's own encoder. If one is named, it must be that one, and only says where a network is now."""
+    own = database.encoder
+    if isinstance(own, BuiltinEncoder) and encoder in (None, BUILTIN) and not background:
+        return own
+    is_named = encoder or background or isinstance(own, BuiltinEncoder)
+    found = choose_encoder(encoder, background)[0] if is_named else _find_network(own, Path(path).parent)  # type: ignore[arg-type]
+    if not is_same_network(found.probe, own.probe):
+        other = "another background model" if found.name == own.name == BUILTIN else f"another encoder, {own.name}"
+        option = "--background" if background else "--encoder"
+        raise InputError(
+            f"it has {other}, whose embeddings cannot be compared with these; leave out {option}, or use a new database"
+        )
+    if isinstance(found, OnnxEncoder) and isinstance(own, NetworkRecord):
+        found.settings = own.settings
+    return found
+
+
+def read_backend_for(path: Path | str, encoder: BuiltinEncoder | NetworkRecord) -> CosineBackend:
+    trained = read_backend(path)
+    if trained.encoder_probe is None or not is_same_network(trained.encoder_probe, encoder.probe):
+        remedy = "give the same --encoder to sid-embed, sid-backend-train and sid-enroll"
+        raise InputError(f"{path} was not trained on embeddings of this encoder, {encoder.name}; {remedy}")
+    return trained.backend
+
+
+def choose_backend(name: str | None, background: Name = None) -> TrainedBackend | None:
+    """An encoder's own back end, which needs no network, or a file from sid-backend-train."""
+    if name == BUILTIN or (background and not name):
+        model = read_background(background)
+        return TrainedBackend(model.backend, model.encoder.part_sizes, model.encoder.probe)
+    if background:
+        raise InputError(f"a background model is for the back end {BUILTIN}; leave out --background or --backend")
+    if name == CAMPPLUS:
+        return TrainedBackend(CAMPPLUS_BACKEND, (CAMPPLUS_SIZE,), None)
+    return read_backend(name) if name else None
+
+
+def warn_if_unsafe(database: Database, path: Path | str) -> None:
+    if database.backend.name == version_1.BACKEND_NAME:
+        log.warning(
+            "%s has a model of format version 1, which can take a shared codec, noise or room for a shared voice; "
+            "enrol again into a new database, and train any background model of your own again",
+            path,
+        )

@@ -1,0 +1,91 @@
+"""Spans of speech and embeddings of the recordings in a table."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from speakertools.arrays import Floats, Ints
+from speakertools.encoders.builtin.settings import BANDS
+from speakertools.encoders.embeddings import Embeddings
+from speakertools.encoders.encoder import (
+    FRAME_LENGTH,
+    FRAME_SHIFT,
+    Encoder,
+    detected_speech,
+    marked_speech,
+    merged,
+    speech_spans,
+    within,
+)
+from speakertools.errors import InputError
+from speakertools.features.detection import RATE, SpeechDetector
+from speakertools.features.speech import no_speech
+from speakertools.io.data.recordings import Clip, Segment, read_segments
+
+_LATEST_SECONDS = 1e9  # stands for a recording's end
+
+
+def detect(clip: Clip, detector: SpeechDetector) -> tuple[Ints, int]:
+    """A clip's spans of speech, and its number of samples."""
+    return speech_spans(detected_speech(clip.blocks(RATE), detector))
+
+
+def _origin(key: str, clip: Clip) -> tuple[str, int]:
+    """The recording that a clip is of, and the sample at which it starts there."""
+    return (clip.segment.recording, round(clip.segment.start * RATE)) if clip.segment else (key, 0)
+
+
+def as_segments(key: str, clip: Clip, spans: Ints) -> Iterator[tuple[str, Segment]]:
+    """With Kaldi's usual ids: the key, and the start and end in hundredths of a second."""
+    recording, offset = _origin(key, clip)
+    channel = clip.segment.channel if clip.segment else None
+    for start, stop in spans.tolist():
+        segment = Segment(recording, (offset + start) / RATE, (offset + stop) / RATE, channel)
+        yield f"{key}-{start // FRAME_SHIFT:07}-{stop // FRAME_SHIFT:07}", segment
+
+
+def as_decisions(spans: Ints, samples: int) -> Floats:
+    """1 for each of Kaldi's whole frames whose middle is speech, and 0 for the rest."""
+    middles = np.arange(max(0, (samples - FRAME_LENGTH) // FRAME_SHIFT + 1)) * FRAME_SHIFT + FRAME_LENGTH // 2
+    return (np.searchsorted(spans.ravel(), middles, "right") % 2).astype(np.float32)
+
+
+class KnownSpeech:
+    """Spans of speech from a segments file, in place of a detector."""
+
+    def __init__(self, name: str) -> None:
+        spans: dict[tuple[str, int | None], list[tuple[float, float]]] = {}
+        for segment in read_segments(name).values():
+            end = _LATEST_SECONDS if segment.end == -1 else segment.end
+            spans.setdefault((segment.recording, segment.channel), []).append((segment.start, end))
+        self._spans = {
+            key: (np.minimum(times, _LATEST_SECONDS) * RATE).round().astype(int) for key, times in spans.items()
+        }
+
+    def spans(self, key: str, clip: Clip) -> Ints:
+        recording, offset = _origin(key, clip)
+        channel = clip.channel if isinstance(clip.channel, int) else None
+        found = (self._spans.get((recording, each), np.zeros((0, 2), int)) for each in {None, channel})
+        return within(merged(np.concatenate(list(found))), offset, int(_LATEST_SECONDS * RATE))
+
+
+def embed_clip(key: str, clip: Clip, speech: SpeechDetector | KnownSpeech, encoder: Encoder) -> Embeddings:
+    blocks = clip.blocks(RATE)
+    stretches = (
+        marked_speech(blocks, speech.spans(key, clip))
+        if isinstance(speech, KnownSpeech)
+        else detected_speech(blocks, speech)
+    )
+    if (embedding := encoder.embed(stretches)) is None:
+        raise no_speech()
+    return embedding
+
+
+def of_one_band(embedding: Embeddings, band: str) -> Embeddings:
+    """One part of the built-in encoder's embedding."""
+    part = list(BANDS).index(band)
+    if not embedding.seconds[0, part]:
+        raise InputError("it is telephone speech, so it lacks this band; leave out --band")
+    return Embeddings.of_parts(
+        [embedding.parts()[part]], embedding.seconds[:, [part]], embedding.novelty[:, [part]], embedding.bandwidth
+    )

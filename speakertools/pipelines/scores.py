@@ -1,0 +1,94 @@
+"""From score files to other scores, and to error rates."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from speakertools.arrays import Floats
+from speakertools.errors import InputError, naming, some
+from speakertools.evaluation.detection import equal_error_rate, error_curve, min_dcf
+from speakertools.evaluation.fusion import pool, train_fusion
+from speakertools.evaluation.identification import Trials, ranks
+from speakertools.evaluation.normalisation import cohort_statistics, standardise
+from speakertools.io.data.scores import Scores, as_trials, closed_set, read_systems
+from speakertools.io.tables.text import Map
+
+
+def _statistics(cohort: list[str], own: list[str], scores: Floats, top: int | None, name: str) -> Floats:
+    if shared := sorted(set(cohort) & set(own)):
+        raise InputError(f"{name}: {some(shared)} are in both the cohort and the trials; use other speakers as cohort")
+    if len(cohort) < 2:
+        raise InputError(f"{name}: a cohort of one has no spread; use more")
+    return cohort_statistics(scores, top)
+
+
+def normalised(given: Scores, by_model: Scores | None, by_test: Scores | None, top: int | None) -> Scores:
+    """Z-norm by the models' scores on a cohort, T-norm by the tests', or with both S-norm."""
+    sides = []
+    if by_model:
+        found = _statistics(
+            by_model.tests, given.tests, by_model.matrix(by_model.tests, given.models).T, top, by_model.name
+        )
+        sides.append(standardise(given.values, found[given.columns]))
+    if by_test:
+        found = _statistics(
+            by_test.models, given.models, by_test.matrix(given.tests, by_test.models), top, by_test.name
+        )
+        sides.append(standardise(given.values, found[given.rows]))
+    return given.with_values(np.mean(sides, axis=0))
+
+
+def pooled(given: Scores, speaker_of: Map[str], method: str) -> Scores:
+    """One score for each speaker, from those of the speaker's models."""
+    speakers, owners = np.unique([speaker_of[model] for model in given.models], return_inverse=True)
+    pairs, groups = np.unique(given.rows * len(speakers) + owners[given.columns], return_inverse=True)
+    rows, columns = np.divmod(pairs, len(speakers))
+    result = Scores(given.name, speakers.tolist(), given.tests, rows, columns, pool(given.values, groups, method))
+    if len(short := np.flatnonzero(np.bincount(groups) != np.bincount(owners)[columns])):
+        raise InputError(
+            f"{given.name}: '{result.pair(short[0])}' is scored on only some of its models; score it on all"
+        )
+    return result
+
+
+def fused(names: Sequence[str], weights: Sequence[float], offset: float) -> Scores:
+    if len(weights) != len(names):
+        raise InputError(f"{len(names)} inputs need {len(names)} weights; give them by --weights or by --fusion")
+    trials, values = read_systems(names)
+    return trials.with_values(values @ np.array(weights) + offset)
+
+
+def fusion_weights(truth: Map[str] | Scores, systems: Sequence[Scores], p_target: float) -> Floats:
+    """One for each system, and an offset."""
+    trials = as_trials(truth, systems[0])
+    with naming(truth.name):
+        return train_fusion(
+            np.column_stack([each.values_for(trials) for each in systems]), trials.values == 1, p_target
+        )
+
+
+def detection_rates(truth: Scores, given: Scores, p_target: float, c_miss: float, c_fa: float) -> dict[str, str]:
+    values = given.values_for(truth)
+    with naming(truth.name):
+        curve = error_curve(values, truth.values == 1)
+    return {
+        "eer": f"{100 * equal_error_rate(*curve):.2f}",
+        "min_dcf": f"{min_dcf(*curve, p_target, c_miss, c_fa):.4f}",
+        "trials": str(len(truth.values)),
+        "targets": f"{truth.values.sum():.0f}",
+    }
+
+
+def identification_rates(utt2spk: Map[str], given: Scores, top: int | None) -> tuple[dict[str, str], list[list[str]]]:
+    """The rates of all trials, and a table of each speaker's."""
+    models, true_models, matrix = closed_set(utt2spk, given)
+    places = ranks(matrix, true_models)
+    error = Trials(true_models).rate(places > 1)
+    rates = {"error": f"{error.value:.2f}", "error_low": f"{error.low:.2f}", "error_high": f"{error.high:.2f}"}
+    rates |= {f"top{top}_accuracy": f"{100 * (places <= top).mean():.2f}"} if top else {}
+    rates |= {"errors": str((places > 1).sum()), "trials": str(len(places)), "speakers": str(len(models))}
+    counts = zip(models, np.bincount(true_models), np.bincount(true_models, places > 1), strict=False)
+    rows = [
+        [model, str(count), f"{wrong:.0f}", f"{100 * wrong / count:.2f}"] for model, count, wrong in counts if count
+    ]
+    return rates, [["speaker", "trials", "errors", "error"], *rows]

@@ -1,0 +1,40 @@
+"""Speech detectors as HDF5: a file of their own, or a group in a speaker database."""
+
+from pathlib import Path
+
+import numpy as np
+
+from speakertools.features import convolution
+from speakertools.features.detection import DIM, NetworkDetector
+from speakertools.io.hdf5 import Contents, Hdf5Reader, open_hdf5, write_hdf5
+
+SHIPPED = Path(__file__).with_name("detector.h5")
+_KIND = "speech detector"
+
+
+def detector_contents(detector: NetworkDetector) -> Contents:
+    weights = {name: array.astype(np.float16) for name, array in detector.weights.items()}
+    return {
+        **weights,
+        "starting": detector.starting,
+        "staying": detector.staying,
+        "starting_frames": detector.starting_frames,
+    }
+
+
+def read_detector_group(file: Hdf5Reader) -> NetworkDetector:
+    shapes = convolution.shapes(DIM, len(file.floats("output", None)))
+    weights = {name: file.floats(name, *shape).astype(np.float32) for name, shape in shapes.items()}
+    return NetworkDetector(
+        weights, file.number("starting"), file.number("staying"), int(file.number("starting_frames"))
+    )
+
+
+def read_detector(path: Path | str | None = None) -> NetworkDetector:
+    """`None` is the one that comes with the package."""
+    with open_hdf5(path or SHIPPED, _KIND) as file:
+        return read_detector_group(file)
+
+
+def write_detector(path: Path | str, detector: NetworkDetector) -> None:
+    write_hdf5(path, _KIND, detector_contents(detector))

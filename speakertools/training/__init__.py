@@ -1,0 +1,1 @@
+"""Train the parts of the default system from data directories."""

@@ -1,0 +1,139 @@
+"""Train a background model, which is the built-in encoder and its back end, from data directories."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from speakertools.arrays import Floats, numbered, seeded
+from speakertools.backend.cosine import CosineBackend
+from speakertools.backend.training import BAND_TERMS, NOVELTY_TERMS, PLAIN_TERMS, fit_calibration
+from speakertools.corpora.sounds import Sounds
+from speakertools.encoders.builtin.encoder import BUILTIN, BandModel, BuiltinEncoder
+from speakertools.encoders.builtin.settings import BANDS, COMMON_DIRECTIONS
+from speakertools.encoders.builtin.statistics import Extractor, Statistics
+from speakertools.encoders.embeddings import Embeddings
+from speakertools.errors import InputError
+from speakertools.features.detection import SpeechDetector
+from speakertools.io.spool import Spool
+from speakertools.io.tables.table import progress
+from speakertools.parallel import ordered_map
+from speakertools.store.background import Background
+from speakertools.training import estimation
+from speakertools.training.calibration_set import calibration_set
+from speakertools.training.pieces import PIECE_SECONDS, training_pieces
+from speakertools.training.sessions import Session, choose_held_out
+
+log = logging.getLogger(__name__)
+_COHORT, _COHORT_TOP = 480, 100  # pieces: as many as fit a model file of 15 MB, and the nearest of them
+_TALKERS = 200  # whose speech makes babble
+_MIN_PIECES = 50
+_BLOCK_PIECES = 256
+_CONDITIONS_PER_SPEAKER = 2  # that is held out
+_CALIBRATION_TERMS = PLAIN_TERMS + BAND_TERMS + NOVELTY_TERMS
+# Off each log-likelihood ratio. Held-out speakers in rooms and music that training had not met needed this much.
+_MARGIN = 0.25
+
+
+@dataclass
+class Pieces:
+    """Frames on disk, with each piece's session and speed."""
+
+    spool: Spool
+    labels: list[tuple[int, float]] = field(default_factory=list)
+
+    def add(self, session: int, speed: float, frames: Floats) -> None:
+        self.spool.add(str(len(self.labels)), frames)
+        self.labels.append((session, speed))
+
+    def frames(self, index: int) -> Floats:
+        return self.spool[str(index)]
+
+    def statistics(self, extractor: Extractor) -> Statistics:
+        count = len(self.labels)
+        whole = extractor([self.frames(0)])[np.zeros(count, int)]
+        for at in range(0, count, _BLOCK_PIECES):
+            part = extractor(
+                [self.frames(index) for index in range(at, min(at + _BLOCK_PIECES, count))], network_stride=2
+            )
+            for target, array in zip(vars(whole).values(), vars(part).values(), strict=True):
+                target[at : at + _BLOCK_PIECES] = array
+        return whole
+
+
+def _train_band(
+    name: str, pieces: Pieces, sessions: Sequence[Session], first_apart: int, steps: int, seed: int
+) -> list[tuple[BandModel, Floats]]:
+    """The model and its cohort: without the held-out speakers, whose sessions come last, and with them."""
+    if (seen := sum(index < first_apart for index, _ in pieces.labels)) < _MIN_PIECES:
+        raise InputError(
+            f"the data gives {seen} pieces of {PIECE_SECONDS} s, fewer than {_MIN_PIECES}; give more speech"
+        )
+    rng = seeded(seed, "background")
+    speakers = numbered((sessions[index].source, sessions[index].speaker, speed) for index, speed in pieces.labels)
+    extractor = estimation.estimate_extractor(BANDS[name], pieces.frames, speakers[:seen], steps, rng)
+    stats, fitted = pieces.statistics(extractor), []
+    for count in (seen, len(speakers)):
+        projection = estimation.estimate_projection(
+            extractor, stats[:count], speakers[:count], numbered(pieces.labels[:count]), COMMON_DIRECTIONS[name], rng
+        )
+        fitted.append((BandModel(extractor, projection), projection(stats[rng.permutation(count)[:_COHORT]])))
+    return fitted
+
+
+def _assembled(bands: Sequence[tuple[BandModel, Floats]]) -> Background:
+    models, cohorts = zip(*bands, strict=True)
+    top = min(_COHORT_TOP, min(map(len, cohorts)) // 2)
+    return Background(
+        BuiltinEncoder(dict(zip(BANDS, models, strict=True))), CosineBackend(BUILTIN, None, cohorts, top).with_floor()
+    )
+
+
+def train_background(
+    sessions: Sequence[Session],
+    detector: SpeechDetector,
+    sounds: Sounds,
+    held_out: int,
+    steps: int,
+    seed: int,
+    threads: int,
+) -> Background:
+    """Scores of speakers whom a model has seen are too good to calibrate on.
+
+    So it is fitted without the held-out speakers, calibrated on them, and then fitted again with them.
+    """
+    apart = choose_held_out(sessions, held_out)
+    sessions = sorted(sessions, key=lambda session: (session.source, session.speaker) in apart)
+    first_apart = sum((session.source, session.speaker) not in apart for session in sessions)
+    log.info("%d sessions; %d speakers are held out for calibration", len(sessions), len(apart))
+    talkers = [session.samples(PIECE_SECONDS) for session in sessions[: min(_TALKERS, first_apart)]]
+    with ExitStack() as spools:
+        pieces = {name: Pieces(spools.enter_context(Spool())) for name in BANDS}
+        cut = ordered_map(
+            lambda session: list(training_pieces(session, detector, sounds, talkers, seed)), sessions, threads
+        )
+        for index, found in enumerate(progress(cut, len(sessions), "session")):
+            for name, speed, frames in found:
+                pieces[name].add(index, speed, frames)
+        bands = ordered_map(
+            lambda name: _train_band(name, pieces[name], sessions, first_apart, steps, seed), BANDS, threads
+        )
+        without, whole = map(_assembled, zip(*bands, strict=True))
+    conditions = _CONDITIONS_PER_SPEAKER * len(apart)
+    rows, labels = calibration_set(
+        sessions[first_apart:],
+        detector,
+        sounds,
+        conditions,
+        lambda speech: without.encoder.embed([speech]),
+        seed,
+        threads,
+    )
+    if len(set(labels.speakers)) < 2:
+        raise InputError("the held-out speakers have too little speech to calibrate on; give 10 s or more of each")
+    calibration = fit_calibration(
+        without.backend, Embeddings.joined(rows), labels, _CALIBRATION_TERMS, seeded(seed, "calibration")
+    )
+    return replace(whole, backend=replace(whole.backend, calibration=calibration.lowered(_MARGIN)))

@@ -1,0 +1,124 @@
+"""Back ends on planted embeddings."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from speakertools.arrays import seeded
+from speakertools.backend.campplus import CAMPPLUS_BACKEND
+from speakertools.backend.cosine import CosineBackend
+from speakertools.backend.training import train_backend
+from speakertools.encoders.embeddings import Embeddings
+from speakertools.identify.decisions import UNKNOWN, rank
+from speakertools.transforms.pca import leading_directions
+from speakertools.transforms.vector import unit
+
+
+def embeddings(vectors, seconds=5.0, hertz=8000.0):
+    column = np.ones((len(vectors), 1))
+    return Embeddings.of_parts(
+        [np.asarray(vectors, np.float32)], column * np.reshape(seconds, (-1, 1)), 0 * column, hertz * column[:, 0]
+    )
+
+
+def scores(backend, speakers, tests):
+    return backend.enrol(speakers, backend.cohort_statistics(speakers)).scores(tests)
+
+
+def planted(count, takes, rng, shared=0.0, noise=0.7):
+    """Speakers in 192 dimensions, and their takes, which all have the same `shared` direction."""
+    voices = rng.standard_normal((count, 1, 192)) + shared
+    return voices + noise * rng.standard_normal((count, takes, 192))
+
+
+def test_s_norm_and_the_peers_sum_match_their_definitions():
+    rng = np.random.default_rng(0)
+    speakers, tests, cohort = (unit(rng.standard_normal((count, 20)) + 0.3) for count in (6, 3, 30))
+    backend = CosineBackend(cohorts=(cohort.astype("f4"),), cohort_top=10)
+    (found,) = backend.enrol(embeddings(speakers), backend.cohort_statistics(embeddings(speakers))).trials(
+        embeddings(tests)
+    )
+
+    def s_norm(first, second):
+        nearest = [np.sort(cohort @ side)[-10:] for side in (first, second)]
+        return np.mean([(first @ second - each.mean()) / each.std() for each in nearest])
+
+    np.testing.assert_allclose(found.scores, [[s_norm(test, each) for each in speakers] for test in tests], atol=1e-4)
+    sums = [sum(s_norm(own, other) for other in np.delete(speakers, index, 0)) for index, own in enumerate(speakers)]
+    np.testing.assert_allclose(found.peer_sums, sums, atol=1e-3)
+
+
+@pytest.mark.parametrize("count", [1, 2, 10, 10_000])
+def test_campplus_names_its_own_and_no_strangers_with_any_number_enrolled(count):
+    takes = planted(count + 50, 2, np.random.default_rng(0), shared=0.3, noise=0.55)
+    names, own = [str(number) for number in range(count)], min(count, 50)
+    found = scores(CAMPPLUS_BACKEND, embeddings(takes[:count, 0], 10), embeddings(takes[count - own :, 1]))
+    answers = [rank(names, row, True, 0.5, 1)[0] for row in found]
+    assert [answer.speaker for answer in answers] == names[-own:] + [UNKNOWN] * 50
+    assert min(answer.probability for answer in answers) > (0.9 if count < 100 else 0.5)
+
+
+def test_a_match_must_stand_out_where_everyone_sounds_alike():
+    takes = planted(60, 2, np.random.default_rng(0), shared=1.2, noise=0.5)  # strangers' cosines are about 0.55
+    found = scores(CAMPPLUS_BACKEND, embeddings(takes[:20, 0], 10), embeddings(takes[:, 1]))
+    names = [str(number) for number in range(20)]
+    assert [rank(names, row, True, 0.5, 1)[0].speaker for row in found] == names + [UNKNOWN] * 40
+
+
+def test_a_match_must_be_better_among_more_speakers():
+    def answer(count):
+        return rank([f"s{index}" for index in range(count)], np.array([4] + [-20] * (count - 1)), True, 0.5, 1)[0]
+
+    assert (answer(10).speaker, answer(1000).speaker) == ("s0", UNKNOWN)
+    assert answer(10).probability == pytest.approx(np.exp(4) / (np.exp(4) + 10))
+
+
+@given(st.floats(0.1, 100), st.floats(0.1, 100), st.floats(4000, 8000), st.floats(4000, 8000))
+def test_a_higher_cosine_never_lowers_the_ratio(enrolled_seconds, test_seconds, enrolled_hertz, test_hertz):
+    angles = np.linspace(np.pi / 2, 0, 10)
+    tests = embeddings(np.column_stack([np.cos(angles), np.sin(angles)]), test_seconds, test_hertz)
+    assert (
+        np.diff(scores(CAMPPLUS_BACKEND, embeddings([[1, 0]], enrolled_seconds, enrolled_hertz), tests)[:, 0]) > 0
+    ).all()
+
+
+@given(st.lists(st.floats(0.1, 100), min_size=1, max_size=6))
+def test_a_speaker_is_the_mean_weighted_by_the_roots_of_the_lengths(seconds):
+    vectors = unit(np.random.default_rng(0).standard_normal((len(seconds), 8)))
+    mean = embeddings(vectors, seconds).mean()
+    np.testing.assert_allclose(mean.vectors[0], unit(np.sqrt(seconds) @ vectors), atol=1e-5)
+    assert mean.seconds[0, 0] == pytest.approx(sum(seconds))
+
+
+def test_training_gives_probabilities_that_hold_on_new_speakers():
+    rng = np.random.default_rng(0)
+
+    def recordings(count):
+        seconds = rng.uniform(1, 10, (count, 4, 1))
+        vectors = planted(count, 1, rng, shared=1.0, noise=0) + 4 * rng.standard_normal((count, 4, 192)) / np.sqrt(
+            seconds
+        )
+        return embeddings(vectors.reshape(-1, 192), seconds)
+
+    speakers = np.arange(100).repeat(4)
+    backend = train_backend("trained", recordings(100), speakers, speakers, seeded(0))
+    found = []
+    for _ in range(200):
+        rows = recordings(6)
+        for row, truth in zip(scores(backend, rows[0:12:4], rows[1::4]), [*"abc", *[UNKNOWN] * 3], strict=True):
+            (answer,) = rank("abc", row, True, 0.5, 1)
+            found.append((answer.probability, answer.speaker == truth))
+    stated, right = np.array(found).T
+    for band in (stated < 0.9, stated >= 0.9):
+        assert band.sum() > 100
+        assert right[band].mean() == pytest.approx(stated[band].mean(), abs=0.07)
+
+
+def test_leading_directions_match_an_exact_decomposition():
+    rng = np.random.default_rng(0)
+    data = (rng.standard_normal((500, 80)) * 0.8 ** np.arange(80)).astype(np.float32)
+    axes, variances = leading_directions(data, 5, rng)
+    _, singular, directions = np.linalg.svd(data, full_matrices=False)
+    np.testing.assert_allclose(variances, singular[:5] ** 2 / 500, rtol=1e-3)
+    np.testing.assert_allclose(abs(directions[:5] @ axes), np.eye(5), atol=1e-2)

@@ -1,0 +1,108 @@
+"""sid-model, against a server on the loopback address that answers as the hub does."""
+
+import hashlib
+import http.server
+import socket
+import threading
+from pathlib import Path
+
+import pytest
+from helpers import write
+
+from speakertools.encoders.pretrained import NETWORKS
+
+CONTENTS = {name: name.encode() * 5000 for name in NETWORKS}
+# The command, with the pins of these small files in place of the real ones.
+COMMAND = """
+import dataclasses, hashlib
+from speakertools.cli.model import main
+from speakertools.encoders.pretrained import NETWORKS
+for name, network in NETWORKS.items():
+    data = name.encode() * 5000
+    NETWORKS[name] = dataclasses.replace(network, size=len(data), sha256=hashlib.sha256(data).hexdigest())
+main()
+"""
+
+
+class Hub(http.server.BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.server.requests.append((self.path, self.headers.get("Authorization")))
+        places = {f"/{each.repository}/resolve/{each.revision}/{each.file}": name for name, each in NETWORKS.items()}
+        name = places.get(self.path)
+        answer = self.server.answers.get(name, 404)
+        data = answer if isinstance(answer, bytes) else b""
+        self.send_response(200 if data else answer)
+        self.send_header("Content-Length", str(len(data)))
+        if data:
+            self.send_header("ETag", f'"{hashlib.sha256(data).hexdigest()}"')
+            self.send_header("X-Repo-Commit", NETWORKS[name].revision)
+        self.end_headers()
+        return data
+
+    def do_GET(self):
+        self.wfile.write(self.do_HEAD())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(sh):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.answers, server.requests = dict(CONTENTS), []
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        write("home/model.py", COMMAND)
+        sh.env = {
+            name: value
+            for name, value in sh.env.items()
+            if not name.lower().endswith("_proxy") and not name.startswith("HF_")
+        }
+        sh.env |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": "home/hf", "HF_TOKEN": "secret"}
+        sh.env["SID_MODELS"] = "home/my models"
+        yield server
+        server.shutdown()
+
+
+def installed():
+    return {path.name: path.read_bytes() for path in Path("home/my models").glob("*")}
+
+
+def test_get_list_and_remove(sh, hub):
+    log = sh("python home/model.py get").stderr
+    assert all(word in log for word in ("MB", "Apache-2.0", "MIT"))
+    assert installed() == {f"{name}.onnx": data for name, data in CONTENTS.items()}
+    assert {token for _, token in hub.requests} == {None}
+    hub.requests.clear()
+    assert sh("python home/model.py get; python home/model.py list").stdout.count("\tinstalled\t") == 2
+    assert not hub.requests
+    sh("sid-model remove segmentation")
+    assert list(installed()) == ["campplus.onnx"]
+    assert sh("sid-model remove; sid-model list").stdout.count("\tmissing\t") == 2
+    sh.fails("sid-model remove campplus", "does not hold")
+
+
+@pytest.mark.parametrize(
+    ("answer", "phrase"),
+    [(b"x" * 60000, "wrong checksum"), (403, "answered 403"), (404, "answered 404")],
+    ids=["changed", "403", "404"],
+)
+def test_a_refusal_or_a_wrong_file_installs_nothing(sh, hub, answer, phrase):
+    hub.answers["segmentation"] = answer
+    assert sh.fails("python home/model.py get", "segmentation", phrase, "try again").stderr.count("\n") == 3
+    assert installed() == {}
+
+
+def test_offline_is_one_line(sh, hub):
+    with socket.socket() as closed:  # bound, but not listening
+        closed.bind(("127.0.0.1", 0))
+        sh.fails(
+            f"HF_ENDPOINT=http://127.0.0.1:{closed.getsockname()[1]} sid-model get", "cannot be reached", "HF_ENDPOINT"
+        )
+    sh.fails("HF_HUB_OFFLINE=1 sid-model get campplus", "cannot be reached")
+    assert (installed(), hub.requests) == ({}, [])
+
+
+def test_no_other_command_goes_online(here, hub):
+    here("sid-enroll people new.h5; sid-identify new.h5 clips; sid-model list")
+    here.fails("sid-enroll --encoder=campplus people other.h5", "sid-model get")
+    assert not hub.requests
