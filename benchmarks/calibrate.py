@@ -40,7 +40,7 @@ def main(corpora: Path, sounds: str) -> None:
     )
     print(
         "_WEIGHTS =",
-        {term: round(weight, 2) for term, weight in zip(TERMS, fitted.weights[0, 0].tolist(), strict=True) if weight},
+        {term: round(weight, 2) for term, weight in zip(TERMS, fitted.weights[0].tolist(), strict=True) if weight},
     )
     for name, bounds in (("_SECONDS_RANGE", fitted.seconds_range), ("_RATIO_RANGE", fitted.ratio_range)):
         print(name, "=", tuple(round(bound, 2) for bound in bounds))

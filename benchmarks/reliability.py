@@ -49,7 +49,7 @@ def draw_reliability(encoders: dict[str, dict[str, list[Outcome]]], path: Path) 
         for task, outcomes in tasks.items():
             stated, right, counts = np.array(_bands(outcomes)).T
             (line,) = axes.plot(stated, right, lw=0.8, label=task)
-            axes.scatter(stated, right, 6 * np.sqrt(counts), line.get_color(), alpha=0.6, lw=0)
+            axes.scatter(stated, right, 6 * np.sqrt(counts), color=line.get_color(), alpha=0.6, lw=0)
         axes.set(
             title=name, xlabel="Stated probability (larger dots: more answers)", ylabel="Share right", ylim=(0, 1.05)
         )

@@ -9,7 +9,7 @@ from speakertools.arrays import seeded
 from speakertools.backend.campplus import CAMPPLUS_BACKEND
 from speakertools.backend.cosine import CosineBackend
 from speakertools.backend.training import train_backend
-from speakertools.encoders.embeddings import Embeddings
+from speakertools.encoders.embeddings import Embeddings, part_shares
 from speakertools.identify.decisions import UNKNOWN, rank
 from speakertools.transforms.pca import leading_directions
 from speakertools.transforms.vector import unit
@@ -122,3 +122,21 @@ def test_leading_directions_match_an_exact_decomposition():
     _, singular, directions = np.linalg.svd(data, full_matrices=False)
     np.testing.assert_allclose(variances, singular[:5] ** 2 / 500, rtol=1e-3)
     np.testing.assert_allclose(abs(directions[:5] @ axes), np.eye(5), atol=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "hertz", "least", "most"),
+    [
+        ((8, 8), 8000, 1, 1),
+        ((0.5, 0.5), 8000, 1, 1),
+        ((5, 600), 8000, 1, 1),
+        ((0.6, 8), 8000, 0, 0.1),
+        ((8, 8), 5400, 0, 0),
+    ],
+)
+def test_the_wide_band_decides_only_if_it_is_filled_and_long_enough(seconds, hertz, least, most):
+    def row(seconds):
+        return Embeddings(np.ones((1, 2)), (1, 1), np.array([seconds], float), np.zeros((1, 2)), np.array([hertz]))
+
+    for sides in ((row(seconds), row((4, 4))), (row((4, 4)), row(seconds))):
+        assert least <= part_shares(*sides)[0].item() <= most

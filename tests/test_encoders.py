@@ -11,6 +11,7 @@ from helpers import NAMES, answers, load, pipe_scores, scores_in, wav, write
 from networks import METADATA, literal_embedding, write_network
 from scipy.signal import resample_poly
 
+from speakertools.encoders.encoder import detected_speech
 from speakertools.errors import InputError
 from speakertools.identify import Speakers
 from speakertools.store.database import read_database
@@ -181,3 +182,18 @@ def test_a_trained_back_end_serves_any_encoder_and_only_that_one(here, speech):
     here.fails("sid-enroll --backend=plain.h5 people new.h5", "plain.h5", "this encoder")
     here.fails("sid-vector-score --backend=backend.h5 ark:vectors ark:vectors out", "--enroll-quality")
     here.fails("sid-backend-train ark:enroll.ark data/utt2spk few.h5", "4 speakers", "10 are needed")
+
+
+def test_skipping_the_telephone_band_changes_no_score(here, voices):
+    database = read_database("speakers.h5")
+    speakers, enrolled = Speakers.open("speakers.h5"), database.speaker_embeddings(database.names)
+    samples = np.concatenate(voices[1][4:6])
+    samples += np.random.default_rng(0).normal(0, samples.std() / 5, len(samples))  # which fills the band
+    speech = list(detected_speech([(samples * 32768).astype("f4")], speakers.detector))
+    whole, part = (each.embed(speech) for each in (speakers.encoder, speakers.encoder.for_tests_of(enrolled)))
+    assert whole.seconds.all()
+    assert part.seconds[0, 1] == 0
+    scorer = database.backend.enrol(enrolled, database.cohort_statistics)
+    np.testing.assert_allclose(scorer.scores(part), scorer.scores(whole), atol=1e-3)
+    enrolled.seconds[0, 0] = 0  # as for a speaker who was enrolled on the telephone
+    assert speakers.encoder.for_tests_of(enrolled).embed(speech).seconds.all()

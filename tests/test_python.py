@@ -1,6 +1,7 @@
 """The Python face takes what notebooks have."""
 
 import io
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from helpers import NAMES
 
 from speakertools.errors import InputError
 from speakertools.identify import NO_SPEECH, Speakers, enroll, remove
+from speakertools.io.data.inputs import Inputs
 
 
 def test_every_form_of_a_recording_gives_the_same_ratios(here):
@@ -86,3 +88,10 @@ def test_mistakes_say_what_to_give(home, audio, message):
         Speakers.open(home / "speakers.h5").identify(audio)
     with pytest.raises(InputError, match=f"'Ann'.*{message}"):
         enroll({"Ann": audio})
+
+
+def test_threads_share_files_that_are_named_one_by_one(here):
+    """Neither file can finish until the other has started."""
+    meeting = threading.Barrier(2, timeout=20)
+    inputs = Inputs(["clips/Dan.FLAC", "clips/Ann Lee.FLAC"], None, "auto", False)
+    assert sorted(place for _, place in inputs.map(lambda *_: meeting.wait(), 2)) == [0, 1]

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from speakertools.arrays import Floats, Ints
-from speakertools.encoders.embeddings import Embeddings
+from speakertools.arrays import Floats
+from speakertools.encoders.embeddings import Embeddings, part_shares
 from speakertools.features.bandwidth import FULL_BAND_HZ, TELEPHONE_BAND_HZ
 
 # Each term is computed for each part of the embeddings.
@@ -49,8 +49,7 @@ class Trials:
 
 @dataclass(frozen=True)
 class Calibration:
-    # (parts, parts, TERMS): a trial takes the row of the first part that both sides have.
-    weights: Floats
+    weights: Floats  # (parts, TERMS)
     seconds_range: tuple[float, ...]  # lengths and novelty are held within what training saw
     novelty_range: tuple[float, ...]
     ratio_range: tuple[float, ...]  # log-likelihood ratios, outside which they grow more slowly
@@ -60,16 +59,15 @@ class Calibration:
         cls, weights: Mapping[str, float], seconds_range: tuple[float, ...], ratio_range: tuple[float, ...]
     ) -> Self:
         """For embeddings of one part."""
-        return cls(np.array([[[weights.get(term, 0) for term in TERMS]]]), seconds_range, (0, 0), ratio_range)
+        return cls(np.array([[weights.get(term, 0) for term in TERMS]]), seconds_range, (0, 0), ratio_range)
 
     @property
     def needs_quality(self) -> bool:
         return self.seconds_range[0] < self.seconds_range[1] or len(self.weights) > 1
 
-    def lowered(self, margin: float) -> Self:
-        """Every log-likelihood ratio, by that much."""
-        offsets = np.multiply.outer(np.eye(len(self.weights)), np.array(TERMS) == "offset")
-        return replace(self, weights=self.weights - margin * offsets)
+    def lowered(self, margins: tuple[float, ...]) -> Self:
+        """Each part's log-likelihood ratios, by that much."""
+        return replace(self, weights=self.weights - np.outer(margins, np.array(TERMS) == "offset"))
 
     def terms(self, part: int, trials: Trials, enrolled: Embeddings, tests: Embeddings) -> Floats:
         """(tests, enrolled, TERMS)."""
@@ -119,15 +117,9 @@ class Calibration:
 
     def log_ratios(self, trials: list[Trials], enrolled: Embeddings, tests: Embeddings) -> Floats:
         """(tests, enrolled): how much likelier one speaker is than two."""
-        first = first_shared_parts(enrolled, tests)
-        ratios = np.zeros(first.shape)
-        for part, each in enumerate(trials):
-            by_first = self.terms(part, each, enrolled, tests) @ self.weights[:, part].T
-            ratios += np.take_along_axis(by_first, first[..., None], axis=2)[..., 0]
+        ratios = np.zeros((len(tests), len(enrolled)))
+        for part, (each, shares) in enumerate(zip(trials, part_shares(enrolled, tests), strict=True)):
+            if shares.any():
+                ratios += shares * (self.terms(part, each, enrolled, tests) @ self.weights[part])
         supported = _held(ratios, self.ratio_range)
         return np.asarray(supported + _TAIL_SLOPE * (ratios - supported))
-
-
-def first_shared_parts(enrolled: Embeddings, tests: Embeddings) -> Ints:
-    """(tests, enrolled)."""
-    return np.asarray(((enrolled.seconds > 0) & (tests.seconds[:, None] > 0)).argmax(axis=2))

@@ -18,6 +18,11 @@ _KEPT_VALUES = 1 << 25  # up to this many, they stay widened
 _MAX_PEERS = 256  # enrolled speakers that each one is compared with, which is enough for a mean
 
 
+def _cosines(rows: Floats, others: Floats) -> Floats:
+    """Of unit vectors. A part that no row has costs nothing."""
+    return rows @ others.T if rows.any() else np.zeros((len(rows), len(others)), np.float32)
+
+
 class Scorer(Protocol):
     """A back end with its speakers enrolled."""
 
@@ -75,7 +80,7 @@ class CosineBackend:
     def statistics_of(self, directions: list[Floats]) -> Floats:
         if not self.cohorts:
             return np.tile([0.0, 1.0], (len(directions[0]), len(directions), 1))
-        scores = (part @ cohort.T for part, cohort in zip(directions, self.cohorts, strict=True))
+        scores = (_cosines(part, cohort) for part, cohort in zip(directions, self.cohorts, strict=True))
         return np.stack([self.statistics_of_scores(part, each) for part, each in enumerate(scores)], axis=1)
 
     def blocks(self, embeddings: Embeddings) -> Iterator[list[Floats]]:
@@ -124,11 +129,10 @@ class CosineScorer:
 
     def trials(self, tests: Embeddings) -> list[Trials]:
         directions = self._backend.directions(tests)
+        # Every test goes with the peers' sums, so that the first is rounded like the rest.
+        products = self._products([np.vstack(pair) for pair in zip(directions, self._peers[1], strict=True)])
         if (peer_sums := self._peer_sums) is None:
-            products = self._products([np.vstack(pair) for pair in zip(directions, self._peers[1], strict=True)])
             self._peer_sums = peer_sums = [self._sum_over_peers(part, each[-2:]) for part, each in enumerate(products)]
-        else:  # with as many rows as then, so that every test gets the same rounding
-            products = self._products([np.vstack(pair) for pair in zip(directions, self._peers[1], strict=True)])
         statistics = self._backend.statistics_of(directions)
         return [
             Trials(symmetric_norm(each[:-2], self._statistics[:, part], statistics[:, None, part]), peer_sums[part])

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from speakertools.arrays import Floats, Ints, Mask
-from speakertools.backend.calibration import TERMS, Calibration, Trials, first_shared_parts
+from speakertools.backend.calibration import TERMS, Calibration, Trials
 from speakertools.backend.cosine import CosineBackend
-from speakertools.encoders.embeddings import Embeddings
+from speakertools.encoders.embeddings import Embeddings, part_shares
 from speakertools.errors import InputError
 from speakertools.evaluation.fusion import train_fusion
 from speakertools.evaluation.normalisation import symmetric_norm
@@ -25,6 +25,8 @@ _SECONDS_PERCENTILES, _NOVELTY_PERCENTILES = (1, 99), (5, 95)  # past these, the
 _MAX_CALIBRATION_ROWS = 20_000
 _FEW_TRIALS = 100  # of one kind, which then count for less than the other kind
 _MANY_SPEAKERS = 50
+_BAND_SPREAD_HZ = 2000  # half of what the telephone lacks
+_OTHER_TRIALS_SHARE = 0.05
 PLAIN_TERMS = ("offset", "score", "shortness", "score_by_shortness", "company", "others", "peers")
 CURVE_TERMS = ("shortness_squared", "score_by_company")  # which need many speakers
 BAND_TERMS = ("narrowness", "lone_narrowness", "narrowness_gap")
@@ -124,12 +126,12 @@ def fit_calibration(
     parts, present = len(embeddings.part_sizes), embeddings.seconds > 0
     seconds_range = tuple(np.percentile(embeddings.seconds[present], _SECONDS_PERCENTILES).tolist())
     novelty_range = tuple(np.percentile(embeddings.novelty[present], _NOVELTY_PERCENTILES).tolist())
-    calibration = Calibration(np.zeros((parts, parts, len(TERMS))), seconds_range, novelty_range, _ratio_range(labels))
+    calibration = Calibration(np.zeros((parts, len(TERMS))), seconds_range, novelty_range, _ratio_range(labels))
     scores, quality = (
         _Scores(backend, embeddings, in_cohort),
         replace(embeddings, vectors=np.ones((len(embeddings), parts)), part_sizes=(1,) * parts),
     )
-    all_terms, firsts, kinds = [], [], []
+    all_terms, all_shares, kinds = [], [], []
     for enrolled, tests in _episodes(labels, rng):
         if not len(tests):
             continue
@@ -141,32 +143,26 @@ def fit_calibration(
             for part in range(parts)
         ]
         all_terms.append(np.stack(by_part, axis=2).reshape(-1, parts, len(TERMS)).astype(np.float32))
-        firsts.append(first_shared_parts(speakers, quality[tests]).ravel())
+        # A part also learns a little from the trials that another decides, in case it has few of its own.
+        shares = np.stack(part_shares(speakers, quality[tests]), axis=2)
+        all_shares.append(np.maximum(shares, _OTHER_TRIALS_SHARE * (present[tests, None] & (speakers.seconds > 0))))
         is_target = labels.speakers[tests, None] == labels.speakers[[rows[0] for rows in enrolled]]
         same_session = np.array([np.isin(labels.sessions[tests], labels.sessions[rows]) for rows in enrolled]).T
         kinds.append(
             np.stack([is_target * (1 + same_session), np.full(is_target.shape, len(enrolled))], axis=-1).reshape(-1, 2)
         )
-    values, first, (kind, sizes) = np.concatenate(all_terms), np.concatenate(firsts), np.concatenate(kinds).T
+    values, (kind, sizes) = np.concatenate(all_terms), np.concatenate(kinds).T
+    shares = np.concatenate([each.reshape(-1, parts) for each in all_shares])
     # Small sets have fewer impostor trials, and another session has fewer target trials. Neither must count less.
     importance = np.where(kind == 0, 1 / np.maximum(1, sizes - 0.5), 1 / (np.bincount(kind)[kind] + _FEW_TRIALS))
     used = [TERMS.index(term) for term in terms if term != "offset"]
     penalty = _PENALTY * max(1, _MANY_SPEAKERS / len(np.unique(labels.speakers))) ** 3
     for part in range(parts):
-        rows = np.flatnonzero(first == part)
-        if len(set(kind[rows] > 0)) < 2:
-            rows = np.flatnonzero(first <= part)  # no speech lacked the earlier parts, so leave those out of all trials
-        if len(set(kind[rows] > 0)) < 2:
-            continue
-        fitted = train_fusion(
-            values[rows][:, part:, used].reshape(len(rows), -1).astype(float),
-            kind[rows] > 0,
-            _TARGET_PRIOR,
-            importance[rows],
-            penalty,
-        )
-        calibration.weights[part, part:][:, used] = fitted[:-1].reshape(parts - part, -1)
-        calibration.weights[part, part, TERMS.index("offset")] = fitted[-1]
+        rows = np.flatnonzero(shares[:, part])
+        if len(set(kind[rows] > 0)) == 2:
+            inputs, weights = values[rows, part][:, used].astype(float), (importance * shares[:, part])[rows]
+            fitted = train_fusion(inputs, kind[rows] > 0, _TARGET_PRIOR, weights, penalty)
+            calibration.weights[part, [*used, TERMS.index("offset")]] = fitted
     return calibration
 
 
@@ -203,9 +199,10 @@ def train_backend(
     none = np.zeros(len(rows), int)
     labels = Labels(speakers[rows], sessions[rows], np.arange(len(rows)), none, none)
     in_cohort = [speakers[rows, None] == speakers[each] for each in members]
-    terms = [*PLAIN_TERMS, *BAND_TERMS * bool(np.subtract(*np.percentile(embeddings.bandwidth, [90, 10])) > 2000)]
+    has_both_bands = np.subtract(*np.percentile(embeddings.bandwidth, [90, 10])) > _BAND_SPREAD_HZ
+    terms = [*PLAIN_TERMS, *BAND_TERMS * bool(has_both_bands and len(embeddings.part_sizes) == 1)]
     terms += CURVE_TERMS * (len(set(labels.speakers)) >= _MANY_SPEAKERS)
     calibration = fit_calibration(backend, embeddings[rows], labels, terms, rng, in_cohort)
-    if calibration.weights[:, :, TERMS.index("score")].sum() <= 0:
+    if calibration.weights[:, TERMS.index("score")].sum() <= 0:
         raise InputError("the vectors do not tell these speakers apart; check that utt2spk belongs to them")
     return replace(backend, calibration=calibration)

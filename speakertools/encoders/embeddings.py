@@ -10,13 +10,17 @@ from speakertools.arrays import Floats, Ints
 from speakertools.models.scoring import members_by_label
 from speakertools.transforms.vector import unit
 
+ENOUGH_SECONDS = 2.5  # of wideband speech, which is then worth about as much as 10 s on the telephone
+FILLED_BAND_HZ = (5600, 6200)  # between what a low-pass at 5 kHz leaves, and what most clean background speech fills
+_LONG = 2048  # values in a vector
+
 
 @dataclass(frozen=True)
 class Embeddings:
     """One row for each recording or speaker.
 
     A vector has one part for each band that its encoder models, the widest first. A part that the audio does not fill
-    is zeros, and has 0 seconds. The last is always there. The others have one length, which makes the whole 1.
+    is zeros, and has 0 seconds. The others have one length, which makes the whole 1.
     """
 
     vectors: Floats  # (rows, size)
@@ -67,6 +71,12 @@ class Embeddings:
         return [unit(self.vectors[:, part].astype(np.float32, copy=False)) for part in self.slices]
 
     @property
+    def wide_shares(self) -> Floats:
+        """(rows): 1 if the first part has enough speech or all of it, and toward 0 for a moment beside more."""
+        wanted = np.clip(self.seconds.max(axis=1), 1e-20, ENOUGH_SECONDS)
+        return np.asarray(np.minimum(1, self.seconds[:, 0] / wanted) ** 2)
+
+    @property
     def quality(self) -> Floats:
         """(rows, 2 parts + 1): all but the vectors, as a table holds it."""
         return np.column_stack([self.seconds, self.novelty, self.bandwidth]).astype(np.float32)
@@ -105,4 +115,14 @@ class Embeddings:
         return replace(self, vectors=self.vectors.astype(np.float16 if self.vectors.shape[1] > _LONG else np.float32))
 
 
-_LONG = 2048  # values
+def part_shares(enrolled: Embeddings, tests: Embeddings) -> list[Floats]:
+    """For each part, (tests, enrolled): how much of a trial it decides.
+
+    The wider band decides alone, unless one side has little speech in it, or both sides leave its top empty. A shared
+    empty band would count as a match.
+    """
+    if len(enrolled.part_sizes) == 1:
+        return [np.ones((len(tests), len(enrolled)))]
+    filled = np.interp(np.maximum.outer(tests.bandwidth, enrolled.bandwidth), FILLED_BAND_HZ, (0, 1))
+    wide = np.outer(tests.wide_shares, enrolled.wide_shares) * filled
+    return [wide, 1 - wide]

@@ -6,6 +6,7 @@ from typing import Self
 
 from speakertools.arrays import Floats
 from speakertools.backend.cosine import Backend
+from speakertools.encoders.builtin.encoder import BuiltinEncoder
 from speakertools.encoders.embeddings import Embeddings
 from speakertools.encoders.encoder import Encoder, Speech, detected_speech
 from speakertools.errors import InputError, naming
@@ -44,6 +45,7 @@ class Speakers:
         self.detector, self.encoder, self.backend, self.names = detector, encoder, backend, names
         statistics = backend.cohort_statistics(embeddings) if cohort_statistics is None else cohort_statistics
         self._scorer = backend.enrol(embeddings, statistics)
+        self._test_encoder = encoder.for_tests_of(embeddings) if isinstance(encoder, BuiltinEncoder) else encoder
 
     @classmethod
     def of_database(cls, database: Database, encoder: Encoder) -> Self:
@@ -68,7 +70,7 @@ class Speakers:
         return detected_speech(as_clip(audio, channel).blocks(RATE), self.detector)
 
     def _scores(self, speech: Iterable[Speech]) -> Floats | None:
-        embedding = self.encoder.embed(speech)
+        embedding = self._test_encoder.embed(speech)
         return None if embedding is None else self._scorer.scores(embedding)[0]
 
     def embed(self, audio: Audio, *, channel: Channel = "auto") -> Floats | None:

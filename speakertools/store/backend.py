@@ -43,8 +43,8 @@ def _read_calibration(file: Hdf5Reader, parts: int) -> Calibration:
     terms = file.strings("terms")
     if unknown := set(terms) - set(TERMS):
         raise InputError(f"its calibration has the unknown term '{min(unknown)}'; upgrade speakertools")
-    weights = np.zeros((parts, parts, len(TERMS)))
-    weights[..., [TERMS.index(term) for term in terms]] = file.floats("weights", parts, parts, len(terms))
+    weights = np.zeros((parts, len(TERMS)))
+    weights[..., [TERMS.index(term) for term in terms]] = file.floats("weights", parts, len(terms))
     calibration = Calibration(weights, *(tuple(file.floats(name, 2).tolist()) for name in _RANGES))
     if calibration.seconds_range[0] <= 0:
         raise InputError("its calibration's lengths are not possible; write the file again")

@@ -32,12 +32,12 @@ _FRAMES_PER_SECOND = 100
 
 def read_backend(file: Hdf5Reader, part_sizes: tuple[int, ...]) -> CosineBackend:
     """It compared in the widest band alone, and raised the bar by what the other speakers scored above 1."""
-    weights, cohorts = np.zeros((len(_BANDS), len(_BANDS), len(TERMS))), []
+    weights, cohorts = np.zeros((len(_BANDS), len(TERMS))), []
     for part, (band, size) in enumerate(zip(_BANDS, part_sizes, strict=True)):
         score, shortness, product, offset = file.group(band).floats("calibration", 4)
         named = {"score": score, "shortness": shortness, "score_by_shortness": product, "offset": offset}
         named["others_excess"] = -(score + product * _USUAL_SHORTNESS)
-        weights[part, part] = [named.get(term, 0) for term in TERMS]
+        weights[part] = [named.get(term, 0) for term in TERMS]
         cohorts.append(file.group(band).floats("cohort", None, size).astype(np.float32))
     calibration = Calibration(weights, _SECONDS_RANGE, (0, 0), _RATIO_RANGE)
     return CosineBackend(BACKEND_NAME, None, tuple(cohorts), min(map(len, cohorts)) // 2, calibration)

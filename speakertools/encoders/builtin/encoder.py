@@ -1,7 +1,8 @@
 """The built-in encoder. Telephone speech fills only the second of its two bands."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from speakertools.encoders.builtin.front_end import band_features
 from speakertools.encoders.builtin.projection import Projection
 from speakertools.encoders.builtin.settings import Band
 from speakertools.encoders.builtin.statistics import Extractor
-from speakertools.encoders.embeddings import Embeddings
+from speakertools.encoders.embeddings import ENOUGH_SECONDS, FILLED_BAND_HZ, Embeddings
 from speakertools.encoders.encoder import FRAMES_PER_SECOND, Speech
 from speakertools.features.bandwidth import MIN_WIDEBAND_HZ, bandwidth
 from speakertools.transforms.vector import unit
@@ -44,10 +45,24 @@ def features_of(speech: Speech, bands: Iterable[Band]) -> SpeechFeatures | None:
     return None if found is None else SpeechFeatures([*[None] * lacking, *found], hertz)
 
 
+def _wideband_only(speech: Speech, band: Band) -> SpeechFeatures | None:
+    """`None` unless the speech is wide and long enough for that band to decide its trials alone."""
+    least = ENOUGH_SECONDS * FRAMES_PER_SECOND
+    if speech.frame_marks().sum() < least or (hertz := bandwidth(speech.spoken())) < FILLED_BAND_HZ[1]:
+        return None
+    found = band_features(speech, [band.front_end])
+    return SpeechFeatures([found[0], None], hertz) if found and len(found[0]) >= least else None
+
+
 @dataclass(frozen=True)
 class BuiltinEncoder:
     models: dict[str, BandModel]  # by band, the widest first
     name: str = BUILTIN
+    may_skip_telephone: bool = False
+
+    def for_tests_of(self, enrolled: Embeddings) -> "BuiltinEncoder":
+        """One that gives the same scores against these speakers, and skips the second band where it can."""
+        return replace(self, may_skip_telephone=bool((enrolled.wide_shares == 1).all()))
 
     @property
     def part_sizes(self) -> tuple[int, ...]:
@@ -73,6 +88,10 @@ class BuiltinEncoder:
         return Embeddings.of_parts(parts, seconds, novelty, np.array([features.bandwidth]))
 
     def embed(self, stretches: Iterable[Speech]) -> Embeddings | None:
-        found = (features_of(speech, (model.band for model in self.models.values())) for speech in stretches)
+        bands, remaining = [model.band for model in self.models.values()], iter(stretches)
+        first = list(islice(remaining, 2))
+        if self.may_skip_telephone and len(first) == 1 and (wide := _wideband_only(first[0], bands[0])):
+            return self.embed_features(wide)
+        found = (features_of(speech, bands) for speech in chain(first, remaining))
         rows = [self.embed_features(features) for features in found if features]
         return Embeddings.joined(rows).mean() if rows else None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
 
@@ -46,16 +47,21 @@ class Inputs:
         stems = Counter(Path(file).stem for file in self.files)
         return {file: Path(file).stem if stems[Path(file).stem] == 1 else file for file in self.files}
 
-    def _table(self, name: str) -> Table[Clip]:
-        if (files := self._files[name]) is not None:
-            return clips_of_files(files, Tally("", self.tally.permissive), self._channel)
-        table = read_clips(name, self._segments, self._channel)
-        table.tally.permissive |= self.tally.permissive
-        return table
+    def _tables(self) -> Iterator[Table[Clip]]:
+        """Files and folders that follow each other make one, so that threads can share them."""
+        for is_table, names in groupby(self._files, lambda name: self._files[name] is None):
+            if not is_table:
+                files = [file for name in names for file in self._files[name] or []]
+                yield clips_of_files(files, Tally("", self.tally.permissive), self._channel)
+                continue
+            for name in names:
+                table = read_clips(name, self._segments, self._channel)
+                table.tally.permissive |= self.tally.permissive
+                yield table
 
     def map(self, function: Callable[[str, Clip], Result], threads: int) -> Iterator[tuple[str, Result]]:
-        for name in self._files:
-            table = self._table(name).map(function, threads)
+        for clips in self._tables():
+            table = clips.map(function, threads)
             yield from table.maybe_empty()
             self.tally.done += table.tally.done
             self.tally.failed += table.tally.failed
