@@ -80,9 +80,9 @@ def cut_task(task: str, speakers: Sequence[Speaker], folder: Path) -> None:
     for speaker in speakers:
         name, first = speaker.name, iter(speaker.sessions[0])
         enrolment = _read_on(first, _RESERVED_SECONDS)
-        if not (sources := list(map(iter, speaker.sessions[1:3])) if is_across else [first]):
-            continue
-        share = _TEST_SECONDS // len(sources)
+        # A speaker with one session has no tests across sessions, but is enrolled like the rest.
+        sources = list(map(iter, speaker.sessions[1:3])) if is_across else [first]
+        share = _TEST_SECONDS // max(1, len(sources))
         tests = [_read_on(files, share)[: share * RATE] for files in sources]
         if kind == "phone":
             enrolment = through_a_line(enrolment, name)

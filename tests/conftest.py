@@ -114,8 +114,8 @@ def home(voices, speech, tmp_path_factory):
         wav(folder / "clips" / f"{name}.FLAC", takes[3], format="FLAC")
     Shell(folder)(f"""
         sid-recipe background work
-        work/run.sh --data {speech}/background --network-steps 100
-        mv work/exp/default/model/background.h5 synthetic.h5; rm -r work
+        work/run.sh --data {speech}/background --network-steps 100 --name ours
+        mv work/exp/ours/model/background.h5 synthetic.h5; rm -r work
         echo --background=synthetic.h5 >enroll.conf
         sid-enroll --config=enroll.conf people speakers.h5
     """)

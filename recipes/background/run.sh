@@ -27,6 +27,7 @@ seed=0
 . ./path.sh && . ./cmd.sh
 parse_options "$@"
 require_positive held_out max_sessions network_steps
+require_name name
 exp=exp/$name
 
 begin_stage 0 "data"

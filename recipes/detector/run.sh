@@ -26,6 +26,7 @@ seed=0
 . ./path.sh && . ./cmd.sh
 parse_options "$@"
 require_positive scenes steps
+require_name name
 exp=exp/$name
 
 begin_stage 0 "data"

@@ -21,27 +21,27 @@ print_help() {
 }
 
 parse_options() {
-  local name value
+  local option value
   while [ $# -gt 0 ]; do
     case $1 in
       -h | --help) print_help && exit 0 ;;
-      --*=*) name=${1%%=*} value=${1#*=} && shift ;;
+      --*=*) option=${1%%=*} value=${1#*=} && shift ;;
       --*) [ $# -ge 2 ] || die "$1 needs a value; see --help"
-        name=$1 value=$2 && shift 2 ;;
+        option=$1 value=$2 && shift 2 ;;
       *) die "'$1' is not an option; see --help" ;;
     esac
-    name=${name#--}
-    [[ $'\n'$(option_names)$'\n' == *$'\n'"${name//-/_}"$'\n'* ]] || die "there is no option --$name; see --help"
-    printf -v "${name//-/_}" %s "$value"
+    option=${option#--}
+    [[ $'\n'$(option_names)$'\n' == *$'\n'"${option//-/_}"$'\n'* ]] || die "there is no option --$option; see --help"
+    printf -v "${option//-/_}" %s "$value"
   done
 }
 
-# require PATTERN WHAT NAME...: each of these options matches the regular expression.
+# require PATTERN WHAT OPTION...: each of these options matches the regular expression.
 require() {
-  local pattern="^($1)\$" what=$2 name
+  local pattern="^($1)\$" what=$2 option
   shift 2
-  for name in "$@"; do
-    [[ ${!name} =~ $pattern ]] || die "--${name//_/-} must be $what, not '${!name}'"
+  for option in "$@"; do
+    [[ ${!option} =~ $pattern ]] || die "--${option//_/-} must be $what, not '${!option}'"
   done
 }
 
