@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 from speakertools.arrays import seeded
 from speakertools.backend.campplus import CAMPPLUS_BACKEND
 from speakertools.backend.cosine import CosineBackend
+from speakertools.backend.pairs import Pairs
 from speakertools.backend.training import train_backend
-from speakertools.encoders.embeddings import Embeddings, part_shares
-from speakertools.features.colouring import COLOURING_SIZE
+from speakertools.encoders.embeddings import Embeddings
+from speakertools.features.acoustics import ACOUSTICS_SIZE
 from speakertools.identify.decisions import UNKNOWN, rank
+from speakertools.store.background import read_background
 from speakertools.transforms.pca import leading_directions
 from speakertools.transforms.vector import unit
 
@@ -22,8 +24,7 @@ def embeddings(vectors, seconds=5.0, hertz=8000.0):
         [np.asarray(vectors, np.float32)],
         column * np.reshape(seconds, (-1, 1)),
         0 * column,
-        hertz * column[:, 0],
-        np.zeros((len(vectors), COLOURING_SIZE)),
+        np.pad(hertz * column, ((0, 0), (0, ACOUSTICS_SIZE - 1))),
     )
 
 
@@ -77,6 +78,29 @@ def test_a_match_must_be_better_among_more_speakers():
 
     assert (answer(10).speaker, answer(1000).speaker) == ("s0", UNKNOWN)
     assert answer(10).probability == pytest.approx(np.exp(4) / (np.exp(4) + 10))
+
+
+def test_a_name_that_is_more_probably_wrong_than_right_is_not_given():
+    ratios = np.log([4, 3.5, 0.5])  # against 3 for a stranger
+    first, second = rank("abc", ratios, True, 0.5, 2)
+    assert (first.speaker, second.speaker) == (UNKNOWN, "a")
+    assert (first.probability, second.probability) == pytest.approx((3 / 11, 4 / 11))
+    assert rank("abc", ratios, True, 0, 1)[0].speaker == "a"
+
+
+def test_a_pair_scores_as_it_would_with_one_speaker_enrolled():
+    rng, backend = np.random.default_rng(0), read_background().backend
+    quality = np.column_stack([rng.uniform(1, 9, (6, 2)), rng.uniform(0, 2, (6, 2)), rng.uniform(5000, 8000, 6)])
+    quality = np.column_stack([quality, rng.uniform(0, 1.5, (6, ACOUSTICS_SIZE - 1))])
+    vectors, sizes = np.hstack([cohort[:6] for cohort in backend.cohorts]), tuple(c.shape[1] for c in backend.cohorts)
+    side = backend.side(rows := Embeddings.of_quality(vectors, sizes, quality))
+    alone = np.column_stack([scores(backend, rows[[row]], rows) for row in range(6)])
+    np.testing.assert_allclose(backend.compare(side, side), alone, atol=1e-3)
+    np.testing.assert_allclose(backend.compare(side, side, mutually=True), (alone + alone.T) / 2, atol=1e-3)
+    np.testing.assert_allclose(backend.compare(side[:3], side[3:], by_row=True)[:, 0], np.diag(alone, -3), atol=1e-3)
+    others = Embeddings.joined([rows[np.delete(np.arange(6), row)].mean() for row in range(6)])
+    np.testing.assert_allclose(rows.means_of_others().vectors, others.vectors, atol=1e-5)
+    np.testing.assert_allclose(rows.means_of_others().quality, others.quality, rtol=1e-4)
 
 
 @given(st.floats(0.1, 100), st.floats(0.1, 100), st.floats(4000, 8000), st.floats(4000, 8000))
@@ -146,9 +170,8 @@ def test_the_wide_band_decides_only_if_it_is_filled_and_long_enough(seconds, her
             (1, 1),
             np.array([seconds], float),
             np.zeros((1, 2)),
-            np.array([hertz]),
-            np.zeros((1, COLOURING_SIZE)),
+            np.full((1, ACOUSTICS_SIZE), hertz),
         )
 
     for sides in ((row(seconds), row((4, 4))), (row((4, 4)), row(seconds))):
-        assert least <= part_shares(*sides)[0].item() <= most
+        assert least <= Pairs(*sides).part_shares()[0].item() <= most

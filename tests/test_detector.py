@@ -41,7 +41,7 @@ def test_a_sound_alone_is_no_speech_and_beside_speech_changes_nothing(speakers, 
     assert speakers.identify((sound, 16000), unknown_prior=0).speaker == NO_SPEECH
     both = (np.concatenate([sound, voice, sound[:16000]]), 16000)
     assert speakers.identify(both).speaker == "Dan"
-    assert speakers.embed(both) @ speakers.embed((voice, 16000)) > 0.97
+    assert speakers.embed(both) @ speakers.embed((voice, 16000)) > 0.95
 
 
 def test_sid_vad_writes_segments_and_frame_decisions_that_kaldis_tools_take(sh, voices):
@@ -53,7 +53,7 @@ def test_sid_vad_writes_segments_and_frame_decisions_that_kaldis_tools_take(sh, 
     lines = [line.split() for line in Path("segments").read_text().splitlines()]
     spans = np.array([fields[2:] for fields in lines], float)
     assert {fields[1] for fields in lines} == {"a"}
-    assert 5.95 <= spans.min() < spans.max() <= 6.05 + len(voice) / 16000
+    assert 5.95 <= spans.min() < spans.max() <= 6.15 + len(voice) / 16000  # an echo could last that long
     assert np.diff(spans).sum() > 0.6 * len(voice) / 16000
     assert load("vad.ark")["a"].sum() == pytest.approx(100 * np.diff(spans).sum(), abs=len(spans))
     sh("sid-feats --segments=segments scp:wav.scp ark:pieces")

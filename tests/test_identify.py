@@ -16,10 +16,9 @@ from scipy.signal import butter, lfilter, resample_poly
 
 from speakertools.arrays import seeded
 from speakertools.corpora.handset import Handset
+from speakertools.features.acoustics import COLOURING, RUMBLE, acoustics
 from speakertools.features.bandwidth import bandwidth
-from speakertools.features.colouring import colouring, shared_colouring
 from speakertools.features.pitch import pitch_and_voicing
-from speakertools.features.rumble import rumble
 from speakertools.identify import NO_SPEECH, UNKNOWN, Speakers, enroll, remove
 from speakertools.models.network import loss_and_gradients
 from speakertools.store import background
@@ -80,7 +79,7 @@ def test_colouring_is_shared_by_one_room_and_not_by_one_voice(voices):
     first, second, other = (np.concatenate(each) for each in (voices[0][:2], voices[0][2:4], voices[1][:2]))
 
     def shared(*recordings):
-        return shared_colouring(*(colouring(each.astype(np.float32))[None] for each in recordings)).item()
+        return np.multiply(*(acoustics(each.astype(np.float32))[COLOURING] for each in recordings)).mean()
 
     assert shared(np.convolve(first, rooms[0]), np.convolve(other, rooms[0])) > 3
     assert shared(np.convolve(first, rooms[0]), np.convolve(second, rooms[1])) < 2
@@ -90,8 +89,8 @@ def test_colouring_is_shared_by_one_room_and_not_by_one_voice(voices):
 def test_rumble_is_its_level_against_the_voice(voices):
     samples = voices[0][0]
     hum = np.sin(2 * np.pi * 60 * np.arange(len(samples)) / 16000) * 2**0.5 * samples.std()
-    assert rumble(32768 * samples) < -20
-    assert rumble(32768 * (samples + hum / 10**0.5)) == pytest.approx(-10, abs=3)
+    assert acoustics(32768 * samples)[RUMBLE] == 0
+    assert acoustics(32768 * (samples + hum / 10**0.7))[RUMBLE] == pytest.approx(0.5, abs=0.25)  # -14 dB
 
 
 def test_bandwidth_is_judged_by_the_spectrum(voices):

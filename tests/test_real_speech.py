@@ -13,11 +13,12 @@ import pytest
 import soundfile
 from conftest import require_program, require_test_data
 from helpers import pipe_scores, tsv
-from scipy.signal import resample_poly
+from scipy.signal import fftconvolve, resample_poly
 
 from benchmarks import conditions, tasks
 from benchmarks.answers import System, by_speaker
 from speakertools.identify import NO_SPEECH, UNKNOWN, Speakers, enroll
+from speakertools.store.detector import read_detector
 
 ENCODERS = ["builtin", "campplus"]
 
@@ -135,3 +136,13 @@ def test_recorded_noise_and_music_get_no_name(task, data):
     found = [speakers.identify(file).speaker for file in sounds.noise + sounds.music]
     assert set(found) <= {NO_SPEECH, UNKNOWN}
     assert found.count(NO_SPEECH) >= 0.85 * len(found)
+
+
+def test_speech_from_the_back_of_a_hall_is_speech(task):
+    rng, found = np.random.default_rng(0), []
+    for clip in sorted(task.glob("test/*/*-00.wav")):
+        hall = np.append(1, 0.06 * rng.standard_normal(24000) * np.exp(-6.9 * np.arange(24000) / 24000))  # 1.5 s, 8 dB
+        distant = fftconvolve(soundfile.read(clip)[0] * 32768, hall)[:80000].astype(np.float32)
+        found.append(np.diff(read_detector().spans(distant)).sum() / len(distant))
+    assert min(found) > 0.2
+    assert np.mean(found) > 0.6

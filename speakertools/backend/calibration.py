@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from speakertools.arrays import Floats
-from speakertools.encoders.embeddings import Embeddings, part_shares
+from speakertools.backend.pairs import Pairs, products
+from speakertools.features.acoustics import COLOURING, RUMBLE
 from speakertools.features.bandwidth import FULL_BAND_HZ, TELEPHONE_BAND_HZ
-from speakertools.features.colouring import shared_colouring
 
 # Each term is computed for each part of the embeddings.
 TERMS = (
@@ -28,6 +28,8 @@ TERMS = (
     "narrowness_gap",  # between the sides
     "colouring",  # that both sides share: 0 for two places, and 1 for one place in a live room
     "lone_colouring",
+    "rumble",  # that both sides share. It hardly moves a voice from its speaker, but it makes two voices alike.
+    "lone_rumble",
     "novelty",  # that both sides share
     "lone_novelty",
     "novelty_gap",  # what the test has beyond that. An odd enrolment earns nothing, or it would attract every test.
@@ -46,10 +48,17 @@ def _held(values: Floats, bounds: tuple[float, ...]) -> Floats:
 
 @dataclass(frozen=True)
 class Trials:
-    """One part's scores of some tests against all enrolled speakers."""
+    """One part's scores of some pairs."""
 
     scores: Floats  # (tests, enrolled)
-    peer_sums: Floats  # (enrolled): of each one's scores against the others
+    # (enrolled): of each one's scores against the others. Without them, each counts as the only one enrolled.
+    peer_sums: Floats | None = None
+
+
+def shared_colouring(pairs: Pairs) -> Floats:
+    """Covariances in dB squared. Near 0 for two places, and 2 to 6 for one live room."""
+    enrolled, tests = pairs.enrolled.acoustics[:, COLOURING], pairs.tests.acoustics[:, COLOURING]
+    return np.asarray(products(enrolled, tests, pairs.by_row) / tests.shape[1])
 
 
 @dataclass(frozen=True)
@@ -77,31 +86,32 @@ class Calibration:
             weights[:, TERMS.index(term)] += change
         return replace(self, weights=weights)
 
-    def terms(self, part: int, trials: Trials, enrolled: Embeddings, tests: Embeddings) -> Floats:
-        """(tests, enrolled, TERMS)."""
-        present = enrolled.seconds[:, part] > 0
-        scores, count = trials.scores * present, max(0, present.sum() - 1)
+    def terms(self, part: int, trials: Trials, pairs: Pairs) -> list[Floats | float]:
+        """The value of each of TERMS."""
+        present = pairs.sides(lambda side: side.seconds[:, part])[0] > 0
+        scores, count = trials.scores * present, 0 if trials.peer_sums is None else max(0, int(present.sum()) - 1)
         company = count / (count + _COMPANY_PRIOR)
 
         def of_others(values: Floats) -> Floats:
             """Each test's mean over the other speakers, times company."""
+            if not count:
+                return np.zeros(())
             return np.asarray(((values * present).sum(axis=1, keepdims=True) - values) / (count + _COMPANY_PRIOR))
 
-        shortness = np.add.outer(
-            *(_held(side.seconds[:, part], self.seconds_range) ** -0.5 for side in (tests, enrolled))
+        shortness = np.add(*pairs.sides(lambda side: _held(side.seconds[:, part], self.seconds_range) ** -0.5))
+        enrolled_narrowness, test_narrowness = pairs.sides(
+            lambda side: np.interp(side.bandwidth, (TELEPHONE_BAND_HZ, FULL_BAND_HZ), (1, 0))
         )
-        enrolled_narrowness, test_narrowness = (
-            np.interp(side.bandwidth, (TELEPHONE_BAND_HZ, FULL_BAND_HZ), (1, 0)) for side in (enrolled, tests)
+        narrowness = np.minimum(enrolled_narrowness, test_narrowness)
+        enrolled_novelty, test_novelty = pairs.sides(
+            lambda side: _held(side.novelty[:, part], self.novelty_range) - self.novelty_range[0]
         )
-        narrowness = np.minimum(enrolled_narrowness, test_narrowness[:, None])
-        enrolled_novelty, test_novelty = (
-            _held(side.novelty[:, part], self.novelty_range) - self.novelty_range[0] for side in (enrolled, tests)
-        )
-        novelty = np.minimum(enrolled_novelty, test_novelty[:, None])
-        novelty_gap = test_novelty[:, None] - novelty
-        colouring = np.interp(shared_colouring(tests.colouring, enrolled.colouring), _COLOURING_RANGE, (0, 1))
+        novelty = np.minimum(enrolled_novelty, test_novelty)
+        novelty_gap = test_novelty - novelty
+        colouring = np.clip((shared_colouring(pairs) - _COLOURING_RANGE[0]) / np.ptp(_COLOURING_RANGE), 0, 1)
+        rumble = np.minimum(*pairs.sides(lambda side: side.acoustics[:, RUMBLE]))
         others = of_others(scores)
-        values = {
+        values: dict[str, Floats | float] = {
             "offset": 1,
             "score": scores,
             "shortness": shortness,
@@ -110,27 +120,33 @@ class Calibration:
             "company": company,
             "score_by_company": scores * company,
             "others": others,
-            "peers": trials.peer_sums / (count + _COMPANY_PRIOR),
+            "peers": 0 if trials.peer_sums is None else trials.peer_sums / (count + _COMPANY_PRIOR),
             "others_excess": np.maximum(0, others - company),
             "narrowness": narrowness,
             "lone_narrowness": narrowness - of_others(narrowness),
-            "narrowness_gap": abs(enrolled_narrowness - test_narrowness[:, None]),
+            "narrowness_gap": abs(enrolled_narrowness - test_narrowness),
             "colouring": colouring,
             "lone_colouring": colouring - of_others(colouring),
+            "rumble": rumble,
+            "lone_rumble": rumble - of_others(rumble),
             "novelty": novelty,
             "lone_novelty": novelty - of_others(novelty),
             "novelty_gap": novelty_gap,
             "score_by_novelty": scores * novelty,
             "score_by_novelty_gap": scores * novelty_gap,
         }
-        return np.stack(np.broadcast_arrays(*(values[term] for term in TERMS)), axis=-1)
+        return [values[term] for term in TERMS]
 
-    def log_ratios(self, trials: list[Trials], enrolled: Embeddings, tests: Embeddings) -> Floats:
+    def _of_part(self, part: int, trials: Trials, pairs: Pairs) -> Floats:
+        terms = zip(self.weights[part], self.terms(part, trials, pairs), strict=True)
+        return np.asarray(sum(weight * term for weight, term in terms if weight))
+
+    def log_ratios(self, trials: list[Trials], pairs: Pairs) -> Floats:
         """(tests, enrolled): how much likelier one speaker is than two."""
-        shares = part_shares(enrolled, tests)
-        muffled = np.outer(tests.wide_shares, enrolled.wide_shares) - shares[0]
+        shares = pairs.part_shares()
+        muffled = pairs.wide_shares - shares[0]
         by_part = [
-            self.terms(part, each, enrolled, tests) @ self.weights[part] if (shares[part] + muffled).any() else 0
+            self._of_part(part, each, pairs) if (shares[part] + muffled).any() else 0
             for part, each in enumerate(trials)
         ]
         ratios = sum(share * each for share, each in zip(shares, by_part, strict=True))

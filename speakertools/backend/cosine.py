@@ -7,8 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
-from speakertools.arrays import Floats
+from speakertools.arrays import Floats, Ints
 from speakertools.backend.calibration import Calibration, Trials
+from speakertools.backend.pairs import Pairs, products
 from speakertools.encoders.embeddings import Embeddings
 from speakertools.evaluation.normalisation import cohort_statistics, symmetric_norm
 from speakertools.transforms.vector import unit
@@ -99,6 +100,42 @@ class CosineBackend:
     def enrol(self, speakers: Embeddings, statistics: Floats) -> "CosineScorer":
         return CosineScorer(self, speakers, statistics)
 
+    def decide(self, trials: list[Trials], pairs: Pairs) -> Floats:
+        if self.calibration is None:
+            return np.asarray(np.mean([each.scores for each in trials], axis=0))
+        return self.calibration.log_ratios(trials, pairs)
+
+    def side(self, embeddings: Embeddings) -> "Side":
+        return Side(embeddings, self.cohort_statistics(embeddings))
+
+    def compare(self, enrolled: "Side", tests: "Side", by_row: bool = False, mutually: bool = False) -> Floats:
+        """Scores of `Pairs`, each of which depends on its two rows alone. `mutually`, neither of them is the test."""
+        pairs, normed = Pairs(enrolled.embeddings, tests.embeddings, by_row), []
+        directions = zip(self.directions(pairs.enrolled), self.directions(pairs.tests), strict=True)
+        for part, (own, tested) in enumerate(directions):
+            statistics = pairs.spread(enrolled.statistics[:, part], tests.statistics[:, part])
+            normed.append(symmetric_norm(products(own, tested, by_row), *statistics))
+        scores = self.decide(list(map(Trials, normed)), pairs)
+        if not mutually:
+            return scores
+        turned = [Trials(each if by_row else each.T) for each in normed]
+        back = self.decide(turned, Pairs(pairs.tests, pairs.enrolled, by_row))
+        return (scores + (back if by_row else back.T)) / 2
+
+
+@dataclass(frozen=True)
+class Side:
+    """Embeddings with their cohort statistics, which cost more than any comparison."""
+
+    embeddings: Embeddings
+    statistics: Floats
+
+    def __len__(self) -> int:
+        return len(self.embeddings)
+
+    def __getitem__(self, rows: slice | Ints | list[int]) -> "Side":
+        return Side(self.embeddings[rows], self.statistics[rows])
+
 
 class CosineScorer:
     def __init__(self, backend: CosineBackend, speakers: Embeddings, statistics: Floats) -> None:
@@ -118,10 +155,10 @@ class CosineScorer:
             sums.append(factors[:, chosen] @ directions)
         return weights, sums
 
-    def _sum_over_peers(self, part: int, products: Floats) -> Floats:
+    def _sum_over_peers(self, part: int, dots: Floats) -> Floats:
         """S-norm is linear in the cosine, so the sum over all pairs comes from (2, enrolled) products with two sums."""
         weights, (means, deviations) = self._peers[0][part], self._statistics[:, part].T
-        total = (products[0] - weights.sum() * means) / deviations + products[1] - weights @ (means / deviations)
+        total = (dots[0] - weights.sum() * means) / deviations + dots[1] - weights @ (means / deviations)
         return np.asarray((total / 2 - weights * (1 - means) / deviations) * (self._speakers.seconds[:, part] > 0))
 
     def _products(self, vectors: list[Floats]) -> list[Floats]:
@@ -129,23 +166,20 @@ class CosineScorer:
         if self._kept is None and (self._peer_sums is not None or self._speakers.vectors.size <= _KEPT_VALUES):
             self._kept = list(self._backend.blocks(self._speakers))
         blocks = self._kept or self._backend.blocks(self._speakers)
-        products = [[part @ enrolled.T for part, enrolled in zip(vectors, block, strict=True)] for block in blocks]
-        return [np.hstack(columns) for columns in zip(*products, strict=True)]
+        dots = [[part @ enrolled.T for part, enrolled in zip(vectors, block, strict=True)] for block in blocks]
+        return [np.hstack(columns) for columns in zip(*dots, strict=True)]
 
     def trials(self, tests: Embeddings) -> list[Trials]:
         directions = self._backend.directions(tests)
         # Every test goes with the peers' sums, so that the first is rounded like the rest.
-        products = self._products([np.vstack(pair) for pair in zip(directions, self._peers[1], strict=True)])
+        dots = self._products([np.vstack(pair) for pair in zip(directions, self._peers[1], strict=True)])
         if (peer_sums := self._peer_sums) is None:
-            self._peer_sums = peer_sums = [self._sum_over_peers(part, each[-2:]) for part, each in enumerate(products)]
+            self._peer_sums = peer_sums = [self._sum_over_peers(part, each[-2:]) for part, each in enumerate(dots)]
         statistics = self._backend.statistics_of(directions)
         return [
             Trials(symmetric_norm(each[:-2], self._statistics[:, part], statistics[:, None, part]), peer_sums[part])
-            for part, each in enumerate(products)
+            for part, each in enumerate(dots)
         ]
 
     def scores(self, tests: Embeddings) -> Floats:
-        trials = self.trials(tests)
-        if self._backend.calibration is None:
-            return np.asarray(np.mean([each.scores for each in trials], axis=0))
-        return self._backend.calibration.log_ratios(trials, self._speakers, tests)
+        return self._backend.decide(self.trials(tests), Pairs(self._speakers, tests))

@@ -8,7 +8,8 @@ import numpy as np
 from speakertools.arrays import Floats, Ints, Mask
 from speakertools.backend.calibration import TERMS, Calibration, Trials
 from speakertools.backend.cosine import CosineBackend, neutral_statistics
-from speakertools.encoders.embeddings import Embeddings, part_shares
+from speakertools.backend.pairs import Pairs
+from speakertools.encoders.embeddings import Embeddings
 from speakertools.errors import InputError
 from speakertools.evaluation.fusion import train_fusion
 from speakertools.evaluation.normalisation import symmetric_norm
@@ -33,6 +34,7 @@ PLAIN_TERMS = ("offset", "score", "shortness", "score_by_shortness", "company", 
 CURVE_TERMS = ("shortness_squared", "score_by_company")  # which need many speakers
 BAND_TERMS = ("narrowness", "lone_narrowness", "narrowness_gap")
 ROOM_TERMS = ("colouring", "lone_colouring")
+RUMBLE_TERMS = ("rumble", "lone_rumble")
 NOVELTY_TERMS = ("novelty", "lone_novelty", "novelty_gap", "score_by_novelty", "score_by_novelty_gap")
 
 
@@ -128,10 +130,7 @@ def fit_calibration(
     usual = np.percentile(embeddings.novelty[present & (labels.conditions == 0)[:, None]], _USUAL_NOVELTY_PERCENTILE)
     novelty_range = float(usual), float(max(usual, np.percentile(embeddings.novelty[present], _NOVELTY_PERCENTILE)))
     calibration = Calibration(np.zeros((parts, len(TERMS))), seconds_range, novelty_range, _ratio_range(labels))
-    scores, quality = (
-        _Scores(backend, embeddings, in_cohort),
-        replace(embeddings, vectors=np.ones((len(embeddings), parts)), part_sizes=(1,) * parts),
-    )
+    scores, quality = _Scores(backend, embeddings, in_cohort), embeddings.without_vectors()
     all_terms, all_shares, kinds = [], [], []
     for enrolled, tests in _episodes(labels, rng):
         if not len(tests):
@@ -139,13 +138,14 @@ def fit_calibration(
         speakers = quality[np.concatenate(enrolled)].means(
             np.repeat(np.arange(len(enrolled)), list(map(len, enrolled)))
         )
-        tested = quality[tests]
+        pairs = Pairs(speakers, quality[tests])
         by_part = [
-            calibration.terms(part, scores.trials(part, enrolled, tests), speakers, tested) for part in range(parts)
+            np.stack(np.broadcast_arrays(*calibration.terms(part, scores.trials(part, enrolled, tests), pairs)), -1)
+            for part in range(parts)
         ]
         all_terms.append(np.stack(by_part, axis=2).reshape(-1, parts, len(TERMS)).astype(np.float32))
         # A part also learns a little from the trials that another decides, in case it has few of its own.
-        shares = np.stack(part_shares(speakers, tested), axis=2)
+        shares = np.stack(pairs.part_shares(), axis=2)
         all_shares.append(np.maximum(shares, _OTHER_TRIALS_SHARE * (present[tests, None] & (speakers.seconds > 0))))
         is_target = labels.speakers[tests, None] == labels.speakers[[rows[0] for rows in enrolled]]
         same_session = np.array([np.isin(labels.sessions[tests], labels.sessions[rows]) for rows in enrolled]).T

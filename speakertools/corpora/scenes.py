@@ -1,12 +1,13 @@
 """Scenes to train a speech detector on: speech, other sounds and silence in turn, with a label for every frame."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from speakertools.arrays import Floats, Mask
 from speakertools.corpora.conditions import Condition
-from speakertools.corpora.sounds import Kind, Sounds, levelled, log_uniform
+from speakertools.corpora.sounds import Kind, Sounds, generated_room, levelled, log_uniform
 from speakertools.features.detection import RATE, SHIFT, filter_powers, runs_of
 
 FRAMES = 250  # of a scene: 5 s
@@ -17,6 +18,8 @@ _PAUSE_FRAMES, _LEAD_FRAMES, _TRAIL_FRAMES = 12, 2, 3
 _MIN_WORD_FRAMES = 10
 _BURST_SHARE = 0.25  # of single words, in whose place stands a noise
 _SPEECHLESS_SHARE, _WORD_SHARE = 0.3, 0.25  # of scenes; the rest hold running speech among other things
+_HALL_SHARE = 0.15  # of scenes under a condition, which are heard from far away
+_HALL_DECAYS, _HALL_ECHOES_DB = (0.6, 2.5), (5, 20)
 
 
 def label_clean_speech(samples: Floats) -> Mask:
@@ -82,4 +85,6 @@ class Scenes:
         if rng.random() < 0.3:
             return 1500 * samples, labels
         condition = Condition.draw(self._sounds, [], rng.random() < 0.25, choice > 0.5, rng)
+        if rng.random() < _HALL_SHARE:
+            condition = replace(condition, room=generated_room(rng, _HALL_DECAYS, _HALL_ECHOES_DB))
         return condition.apply(samples, rng), labels

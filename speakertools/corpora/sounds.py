@@ -145,16 +145,21 @@ def _calls(rng: "np.random.Generator") -> Floats:
     return sound
 
 
-def _room(rng: "np.random.Generator") -> Floats:
-    """The direct sound, a few early reflections, and a tail whose treble dies first."""
-    times, decay_seconds = _TIMES[:RATE], log_uniform(rng, 0.1, 1.2)  # to -60 dB, which is a factor of e^6.9
+def generated_room(
+    rng: "np.random.Generator", decays: tuple[float, float] = (0.1, 1.2), echoes_db: tuple[float, float] = (-15, 12)
+) -> Floats:
+    """The direct sound, a few early reflections, and a tail whose treble dies first.
+
+    The ranges are of the seconds in which the tail falls by 60 dB, and of its power against the direct sound's.
+    """
+    times, decay_seconds = _TIMES[:RATE], log_uniform(rng, *decays)  # 60 dB is a factor of e^6.9
     hiss = rng.standard_normal(len(times))
     dull = np.convolve(rng.standard_normal(len(times)), np.hanning(rng.integers(4, 16)), "same")
     echo = (levelled(dull) + hiss * np.exp(-rng.uniform(0, 7) * times / decay_seconds)) * np.exp(
         -6.9 * times / decay_seconds
     )
     echo[rng.integers(16, 640, 6)] += rng.normal(0, 0.2, 6) * np.linalg.norm(echo)
-    echo *= 10 ** (rng.uniform(-15, 12) / 20) / np.linalg.norm(echo)
+    echo *= 10 ** (rng.uniform(*echoes_db) / 20) / np.linalg.norm(echo)
     echo[0] = 1
     return np.asarray(echo, np.float32)
 
@@ -203,7 +208,7 @@ class Sounds:
 
     def room(self, rng: "np.random.Generator") -> Floats:
         if not self.rooms or rng.random() > 1 - _RECORDED_SHARE:
-            return _room(rng)
+            return generated_room(rng)
         measured = self.rooms[rng.integers(len(self.rooms))]
         # With its size, its decay and the talker's distance changed, since there are few.
         places = np.arange(0, len(measured) - 1, rng.uniform(0.8, 1.4)).astype(int)

@@ -1,24 +1,25 @@
 """Embeddings, with what a back end must know of the speech behind them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from speakertools.arrays import Floats, Ints
-from speakertools.features.colouring import COLOURING_SIZE
+from speakertools.features.acoustics import ACOUSTICS_SIZE, BANDWIDTH
 from speakertools.models.scoring import members_by_label
 from speakertools.transforms.vector import unit
 
 ENOUGH_SECONDS = 2.5  # of wideband speech, which is then worth about as much as 10 s on the telephone
 FILLED_BAND_HZ = (5600, 6200)  # between what a low-pass at 5 kHz leaves, and what most clean background speech fills
 _LONG = 2048  # values in a vector
-_ARRAYS = ("vectors", "seconds", "novelty", "bandwidth", "colouring")
+_ARRAYS = ("vectors", "seconds", "novelty", "acoustics")
 
 
 def quality_size(parts: int) -> int:
-    return 2 * parts + 1 + COLOURING_SIZE
+    return 2 * parts + ACOUSTICS_SIZE
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,7 @@ class Embeddings:
     part_sizes: tuple[int, ...]
     seconds: Floats  # (rows, parts) of speech
     novelty: Floats  # (rows, parts): how unlike the encoder's training speech it is; 0 where that is not measured
-    bandwidth: Floats  # (rows), in Hz
-    colouring: Floats  # (rows, COLOURING_SIZE): the room's ripple in the spectrum, in dB
+    acoustics: Floats  # (rows, ACOUSTICS_SIZE)
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -42,17 +42,19 @@ class Embeddings:
     def __getitem__(self, rows: slice | Ints | list[int]) -> "Embeddings":
         return replace(self, **{name: getattr(self, name)[rows] for name in _ARRAYS})
 
-    @classmethod
-    def of_parts(
-        cls, parts: Sequence[Floats], seconds: Floats, novelty: Floats, bandwidth: Floats, colouring: Floats
-    ) -> Self:
-        """From each part's (rows, size) vectors, of any length."""
-        vectors, sizes = unit(np.hstack([unit(part) for part in parts])), tuple(part.shape[1] for part in parts)
-        return cls(vectors, sizes, seconds, novelty, bandwidth, colouring)
+    def __setitem__(self, row: int, one: "Embeddings") -> None:
+        for name in _ARRAYS:
+            getattr(self, name)[row] = getattr(one, name)[0]
 
     @classmethod
-    def zeros(cls, rows: int, part_sizes: tuple[int, ...]) -> Self:
-        vectors = np.zeros((rows, sum(part_sizes)), np.float16)
+    def of_parts(cls, parts: Sequence[Floats], seconds: Floats, novelty: Floats, acoustics: Floats) -> Self:
+        """From each part's (rows, size) vectors, of any length."""
+        vectors, sizes = unit(np.hstack([unit(part) for part in parts])), tuple(part.shape[1] for part in parts)
+        return cls(vectors, sizes, seconds, novelty, acoustics)
+
+    @classmethod
+    def zeros(cls, rows: int, part_sizes: tuple[int, ...], dtype: DTypeLike = np.float16) -> Self:
+        vectors = np.zeros((rows, sum(part_sizes)), dtype)
         return cls.of_quality(vectors, part_sizes, np.zeros((rows, quality_size(len(part_sizes)))))
 
     @classmethod
@@ -70,6 +72,10 @@ class Embeddings:
         return [unit(self.vectors[:, part].astype(np.float32, copy=False)) for part in self.slices]
 
     @property
+    def bandwidth(self) -> Floats:
+        return self.acoustics[:, BANDWIDTH]
+
+    @property
     def wide_shares(self) -> Floats:
         """(rows): 1 if the first part has enough speech or all of it, and toward 0 for a moment beside more."""
         wanted = np.clip(self.seconds.max(axis=1), 1e-20, ENOUGH_SECONDS)
@@ -78,22 +84,29 @@ class Embeddings:
     @property
     def quality(self) -> Floats:
         """(rows, quality_size): all but the vectors, as a table holds it."""
-        return np.column_stack([self.seconds, self.novelty, self.bandwidth, self.colouring]).astype(np.float32)
+        return np.column_stack([self.seconds, self.novelty, self.acoustics]).astype(np.float32)
 
     @classmethod
     def of_quality(cls, vectors: Floats, part_sizes: tuple[int, ...], quality: Floats) -> Self:
         count = len(part_sizes)
-        seconds, novelty, bandwidth, colouring = np.split(quality.astype(float), np.cumsum([count, count, 1]), axis=1)
-        return cls(vectors, part_sizes, seconds, novelty, bandwidth[:, 0], colouring.astype(np.float32))
+        seconds, novelty, acoustics = np.split(quality, [count, 2 * count], axis=1)
+        return cls(vectors, part_sizes, seconds.astype(float), novelty.astype(float), acoustics.astype(np.float32))
+
+    def _means(self, add: Callable[[Floats], Floats]) -> "Embeddings":
+        """`add` sums rows. Noise in an embedding falls with the root of its length, so that is each row's weight."""
+        weights = np.sqrt(self.seconds)
+        totals = np.maximum(add(weights), 1e-20)
+        parts = [add(own[:, None] * part) for own, part in zip(weights.T.astype("f4"), self.parts(), strict=True)]
+        acoustics = (add(weights[:, -1:] * self.acoustics) / totals[:, -1:]).astype(np.float32)
+        return Embeddings.of_parts(parts, add(self.seconds), add(weights * self.novelty) / totals, acoustics)
 
     def mean(self) -> "Embeddings":
-        """One row. Noise in an embedding falls with the root of its length, so that is each row's weight."""
-        weights = np.sqrt(self.seconds)
-        shares = weights / np.maximum(weights.sum(axis=0), 1e-20)
-        parts = [share.astype(np.float32)[None] @ part for share, part in zip(shares.T, self.parts(), strict=True)]
-        novelty = (shares * self.novelty).sum(axis=0, keepdims=True)
-        bandwidth, colouring = shares.T[-1:] @ self.bandwidth, shares.T[-1:].astype(np.float32) @ self.colouring
-        return Embeddings.of_parts(parts, self.seconds.sum(axis=0, keepdims=True), novelty, bandwidth, colouring)
+        """One row."""
+        return self._means(lambda rows: rows.sum(axis=0, keepdims=True))
+
+    def means_of_others(self) -> "Embeddings":
+        """For each row, the mean of all the other rows."""
+        return self._means(lambda rows: rows.sum(axis=0) - rows)
 
     def means(self, groups: Ints) -> "Embeddings":
         """The mean of each of the groups 0, 1, 2..., in the vectors' own precision."""
@@ -104,28 +117,13 @@ class Embeddings:
         result = self[firsts]
         for group, rows in enumerate(members):
             if len(rows) > 1:
-                mean = self[rows].mean()
-                for name in _ARRAYS:
-                    getattr(result, name)[group] = getattr(mean, name)[0]
+                result[group] = self[rows].mean()
         return result
+
+    def without_vectors(self) -> "Embeddings":
+        """Light rows, for a calibration."""
+        return replace(self, vectors=np.ones((len(self), len(self.part_sizes))), part_sizes=(1,) * len(self.part_sizes))
 
     def compact(self) -> "Embeddings":
         """Half precision moves a cosine of long vectors by about 1e-5, and halves a database."""
         return replace(self, vectors=self.vectors.astype(np.float16 if self.vectors.shape[1] > _LONG else np.float32))
-
-
-def filled_shares(enrolled: Embeddings, tests: Embeddings) -> Floats:
-    """(tests, enrolled): 1 if either side fills the wide band, and 0 if both leave its top empty."""
-    return np.interp(np.maximum.outer(tests.bandwidth, enrolled.bandwidth), FILLED_BAND_HZ, (0, 1))
-
-
-def part_shares(enrolled: Embeddings, tests: Embeddings) -> list[Floats]:
-    """For each part, (tests, enrolled): how much of a trial it decides alone.
-
-    That is the wider band, unless one side has little speech in it, or both sides leave its top empty. A shared
-    empty band would count as a match.
-    """
-    if len(enrolled.part_sizes) == 1:
-        return [np.ones((len(tests), len(enrolled)))]
-    wide = np.outer(tests.wide_shares, enrolled.wide_shares) * filled_shares(enrolled, tests)
-    return [wide, 1 - wide]

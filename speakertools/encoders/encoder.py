@@ -14,6 +14,7 @@ FRAME_SHIFT, FRAME_LENGTH = 160, 400  # samples: Kaldi's 10 and 25 ms
 FRAMES_PER_SECOND = RATE // FRAME_SHIFT
 MIN_SPEECH_FRAMES = 10  # less than 0.1 s is no word
 _STRETCH_SAMPLES = 20 * RATE  # short enough to follow a changing level, and long enough for a good embedding
+LIVE_STRETCH_SAMPLES = RATE // 5  # in which live audio is taken, so that little of it waits
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,12 @@ class Speech:
 
     def spoken(self) -> Floats:
         return np.concatenate([self.samples[:0], *(self.samples[start:stop] for start, stop in self.spans)])
+
+    def sample_marks(self) -> Mask:
+        marks = np.zeros(len(self.samples), bool)
+        for start, stop in self.spans:
+            marks[start:stop] = True
+        return marks
 
     def frame_marks(self) -> Mask:
         """Whether each whole frame lies within a span."""
@@ -70,19 +77,25 @@ def within(spans: Ints, start: int, count: int) -> Ints:
     return np.clip(near - start, 0, count)
 
 
-def _plain_stretches(blocks: Iterable[Floats]) -> Iterator[Floats]:
-    return stretches(blocks, _STRETCH_SAMPLES, _STRETCH_SAMPLES, _STRETCH_SAMPLES * 3 // 2)
+def _plain_stretches(blocks: Iterable[Floats], length: int = _STRETCH_SAMPLES) -> Iterator[Floats]:
+    return stretches(blocks, length, length, length * 3 // 2)
 
 
-def detected_speech(blocks: Iterable[Floats], detector: SpeechDetector) -> Iterator[Speech]:
+def detected_speech(
+    blocks: Iterable[Floats], detector: SpeechDetector, length: int = _STRETCH_SAMPLES
+) -> Iterator[Speech]:
     """The detector also hears a little on each side of a stretch, so that the cuts between them leave no trace."""
-    remaining = _plain_stretches(blocks)
-    before, samples = np.zeros(0, np.float32), next(remaining, None)
-    while samples is not None:
-        following = next(remaining, None)
-        heard = np.concatenate([before, samples, before[:0] if following is None else following[:CONTEXT_SAMPLES]])
-        yield Speech(samples, within(detector.spans(heard), len(before), len(samples)))
-        before, samples = samples[-CONTEXT_SAMPLES:], following
+    remaining, before = _plain_stretches(blocks, length), np.zeros(0, np.float32)
+    waiting: list[Floats] = []
+    while True:
+        while sum(map(len, waiting[1:])) < CONTEXT_SAMPLES and (following := next(remaining, None)) is not None:
+            waiting.append(following)
+        if not waiting:
+            return
+        heard, samples = np.concatenate([before, *waiting]), waiting.pop(0)
+        end = len(before) + len(samples)
+        yield Speech(samples, within(detector.spans(heard[: end + CONTEXT_SAMPLES]), len(before), len(samples)))
+        before = heard[:end][-CONTEXT_SAMPLES:]
 
 
 def marked_speech(blocks: Iterable[Floats], spans: Ints) -> Iterator[Speech]:

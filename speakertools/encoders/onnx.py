@@ -11,8 +11,7 @@ from speakertools.arrays import Floats
 from speakertools.encoders.embeddings import Embeddings
 from speakertools.encoders.encoder import FRAMES_PER_SECOND, MIN_SPEECH_FRAMES, Speech
 from speakertools.errors import InputError, naming
-from speakertools.features.bandwidth import bandwidth
-from speakertools.features.colouring import colouring
+from speakertools.features.acoustics import acoustics
 from speakertools.features.detection import RATE
 from speakertools.features.mfcc import MfccOptions, compute_fbank
 from speakertools.io.audio.decoder import FULL_SCALE
@@ -77,7 +76,7 @@ def _network_input(session: Any) -> NetworkInput:
     return NetworkInput(int(rate), mel_bins, window_type, 1 / FULL_SCALE if normalised == "1" else 1.0, remove_mean)
 
 
-def _open_session(path: Path) -> Any:
+def open_session(path: Path) -> Any:
     import onnxruntime
 
     with open_file(path) as file:
@@ -102,8 +101,7 @@ def is_same_network(first_probe: Floats, second_probe: Floats) -> bool:
 class _Piece:
     features: Floats
     seconds: float  # of speech
-    bandwidth: float  # Hz
-    colouring: Floats
+    acoustics: Floats
 
 
 class OnnxEncoder:
@@ -111,7 +109,7 @@ class OnnxEncoder:
         """Without `settings`, they follow from the file's metadata."""
         self.path = path
         self.name = path.name
-        self._session = _open_session(path)
+        self._session = open_session(path)
         with naming(path):
             declared = _network_input(self._session)
             self.settings = settings or declared
@@ -142,17 +140,14 @@ class OnnxEncoder:
         is_quiet = log_energy < np.log(np.exp(log_energy[kept]).mean()) - settings.pause_depth
         for _ in range(settings.pause_frames):
             kept = kept | (is_quiet & np.convolve(kept, [True] * 3, "same"))
-        return _Piece(features[kept], marks.sum() / FRAMES_PER_SECOND, bandwidth(spoken), colouring(spoken))
+        return _Piece(features[kept], marks.sum() / FRAMES_PER_SECOND, acoustics(spoken))
 
     def _embed_chunk(self, pieces: list[_Piece]) -> Embeddings:
         features, lengths = np.concatenate([piece.features for piece in pieces]), [piece.seconds for piece in pieces]
-        hertz = np.average([piece.bandwidth for piece in pieces], weights=lengths)
-        ripple = np.average([piece.colouring for piece in pieces], 0, lengths).astype(np.float32)
+        measured = np.average([piece.acoustics for piece in pieces], 0, lengths).astype(np.float32)
         features = features - features.mean(axis=0) if self.settings.remove_mean else features
         vector = self._run(np.resize(features, (max(len(features), _MIN_NETWORK_FRAMES), features.shape[1])))
-        return Embeddings.of_parts(
-            [vector], np.array([[sum(lengths)]]), np.zeros((1, 1)), np.array([hertz]), ripple[None]
-        )
+        return Embeddings.of_parts([vector], np.array([[sum(lengths)]]), np.zeros((1, 1)), measured[None])
 
     def for_tests_of(self, enrolled: Embeddings) -> "OnnxEncoder":
         return self

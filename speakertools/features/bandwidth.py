@@ -3,13 +3,13 @@
 import numpy as np
 
 from speakertools.arrays import Floats
+from speakertools.features.framing import spaced_powers
 
 FULL_BAND_HZ, TELEPHONE_BAND_HZ = 8000.0, 4000.0
 MIN_WIDEBAND_HZ = TELEPHONE_BAND_HZ + 500  # a filter's skirt reaches a little past the telephone band
 _FFT = 512  # samples at 16 kHz
 _HERTZ = np.fft.rfftfreq(_FFT, 1 / (2 * FULL_BAND_HZ))
 _WINDOW = np.blackman(_FFT).astype(np.float32)
-_MAX_FRAMES = 160  # 5 s, spread over the speech
 _MIDDLE, _TREBLE = slice(64, 102), slice(150, 208)  # bins of 2 to 3.2 kHz, and of 4.7 to 6.5 kHz
 _MIRRORED = np.arange(70, 120)  # 2.2 to 3.75 kHz
 # These lie between what background speech gave as it is, and through low-pass filters, codecs and simulated lines.
@@ -39,8 +39,7 @@ def _is_telephone_band(power: Floats) -> bool:
 
 def bandwidth(speech: Floats) -> float:
     """In Hz, of samples at 16 kHz. It is TELEPHONE_BAND_HZ for any speech that has nothing above that."""
-    frames = np.resize(speech, (max(1, len(speech) // _FFT), _FFT))
-    power = np.abs(np.fft.rfft(frames[:: len(frames) // _MAX_FRAMES + 1] * _WINDOW, norm="forward")) ** 2
+    power = spaced_powers(speech, _WINDOW)
     power = power / (power.mean() + 1e-30) + np.float32(_POWER_FLOOR)
     if _is_telephone_band(power):
         return TELEPHONE_BAND_HZ

@@ -37,3 +37,9 @@ def mirror_edges(blocks: Iterable[Floats], length: int, shift: int) -> Iterator[
         right = (count - 1) * shift + length - left - total
         padded = np.pad(held, (unpadded, max(right, 0)), "symmetric")
         yield padded[: len(padded) + min(right, 0)]
+
+
+def spaced_powers(samples: Floats, window: Floats, max_frames: int = 160) -> Floats:
+    """(frames, bins): power spectra spread evenly over the samples. That many settle a mean or a percentile."""
+    frames = np.resize(samples, (max(1, len(samples) // len(window)), len(window)))
+    return np.asarray(np.abs(np.fft.rfft(frames[:: len(frames) // max_frames + 1] * window, norm="forward")) ** 2)

@@ -11,6 +11,7 @@ from speakertools.errors import InputError
 UNKNOWN = "unknown"
 NO_SPEECH = "no-speech"
 UNKNOWN_PRIOR = 0.5  # with nothing known of the user's audio, a stranger is as likely as not
+LEAST_PROBABILITY = 0.5  # of a name that is given
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,19 @@ def require_prior(unknown_prior: float, is_calibrated: bool) -> None:
 def rank(
     names: Sequence[str], scores: Floats | None, is_calibrated: bool, unknown_prior: float, top: int
 ) -> list[Answer]:
-    """The likeliest answers. Enrolled speakers share their prior, so the more there are, the better a match must be."""
+    """The answer, and then the likeliest others.
+
+    Enrolled speakers share their prior, so the more there are, the better a match must be. Unless strangers are ruled
+    out, a name that is more probably wrong than right gives way to UNKNOWN.
+    """
     if scores is None:
         return [Answer(NO_SPEECH, 0.0)]
     evidence = scores + np.log((1 - unknown_prior) / len(names))
     if unknown_prior:
         evidence, names = np.append(evidence, np.log(unknown_prior)), [*names, UNKNOWN]
     odds = np.exp(evidence - evidence.max())
+    probabilities = odds / odds.sum()
+    if unknown_prior and probabilities.max() < LEAST_PROBABILITY:
+        evidence[-1] = np.inf
     best = np.argsort(-evidence, kind="stable")[:top]
-    return [Answer(names[index], float(odds[index] / odds.sum()) if is_calibrated else None) for index in best]
+    return [Answer(names[index], float(probabilities[index]) if is_calibrated else None) for index in best]

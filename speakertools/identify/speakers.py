@@ -1,20 +1,25 @@
 """Identify recordings against enrolled speakers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from speakertools.arrays import Floats
 from speakertools.backend.cosine import Backend
 from speakertools.encoders.embeddings import Embeddings
-from speakertools.encoders.encoder import Encoder, Speech, detected_speech
+from speakertools.encoders.encoder import LIVE_STRETCH_SAMPLES, Encoder, Speech, detected_speech
 from speakertools.errors import InputError, naming
 from speakertools.features.detection import RATE, SpeechDetector
 from speakertools.identify.audio import Audio, as_clip
 from speakertools.identify.decisions import UNKNOWN_PRIOR, Answer, rank, require_prior
 from speakertools.identify.parts import encoder_of, warn_if_unsafe
 from speakertools.identify.timeline import Turn, join_turns, windows_of
+from speakertools.io.audio.array import ArrayDecoder
 from speakertools.io.audio.file import Channel
+from speakertools.io.audio.views import resampled
 from speakertools.store.database import Database, read_database
 
 
@@ -104,9 +109,23 @@ class Speakers:
 
         window: the seconds that each decision hears. Windows overlap, and each decides for its middle.
         """
+        return list(join_turns(self._decisions(self._speech(audio, channel), window, unknown_prior)))
+
+    def follow(
+        self, blocks: Iterable[ArrayLike], rate: int, window: float = 3.0, *, unknown_prior: float = UNKNOWN_PRIOR
+    ) -> Iterator[Turn]:
+        """As `timeline`, for live audio. Each answer is given as it is decided, and covers a quarter of a window.
+
+        blocks: the samples of one channel as they arrive, in pieces of any length.
+        rate: in Hz.
+        """
+        mono = (part[:, 0] for block in blocks for part in ArrayDecoder(np.ravel(block), rate).blocks(0, None))
+        samples = resampled(mono, rate, RATE)
+        return self._decisions(detected_speech(samples, self.detector, LIVE_STRETCH_SAMPLES), window, unknown_prior)
+
+    def _decisions(self, speech: Iterable[Speech], window: float, unknown_prior: float) -> Iterator[Turn]:
         require_prior(unknown_prior, self.backend.is_calibrated)
-        pieces = []
-        for speech, decided in windows_of(self._speech(audio, channel), window):
-            (answer,) = rank(self.names, self._scores([speech]), self.backend.is_calibrated, unknown_prior, 1)
-            pieces += [Turn(answer.speaker, start, end, answer.probability) for start, end in (decided / RATE).tolist()]
-        return list(join_turns(pieces))
+        for heard, decided in windows_of(speech, window):
+            (answer,) = rank(self.names, self._scores([heard]), self.backend.is_calibrated, unknown_prior, 1)
+            spans = (decided / RATE).tolist()
+            yield from join_turns(Turn(answer.speaker, start, end, answer.probability) for start, end in spans)

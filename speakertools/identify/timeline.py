@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from speakertools.arrays import Floats, Ints
-from speakertools.encoders.encoder import FRAME_SHIFT, FRAMES_PER_SECOND, Speech, stretches, within
+from speakertools.arrays import Ints
+from speakertools.encoders.encoder import FRAME_SHIFT, FRAMES_PER_SECOND, Speech, within
 from speakertools.errors import InputError
 from speakertools.features.detection import runs_of
 from speakertools.identify.decisions import NO_SPEECH
@@ -25,29 +25,33 @@ class Turn:
 
 
 def windows_of(speech: Iterable[Speech], seconds: float) -> Iterator[tuple[Speech, Ints]]:
-    """Each window that has speech to decide for, and those spans of the recording: the ones in its middle quarter."""
+    """Each window that has speech to decide for, and those spans of the recording: the ones in its middle quarter.
+
+    The first and the last also decide for the recording's ends. Each is given as soon as its audio is there.
+    """
     if not _MIN_WINDOW_SECONDS <= seconds <= _MAX_WINDOW_SECONDS:
         raise InputError(
             f"a window of {seconds} s is not possible; give {_MIN_WINDOW_SECONDS} to {_MAX_WINDOW_SECONDS}"
         )
 
-    def with_marks(stretch: Speech) -> Floats:
-        both = np.column_stack([stretch.samples, np.zeros_like(stretch.samples)])
-        for start, stop in stretch.spans:
-            both[start:stop, 1] = 1
-        return both
-
     shift = round(seconds * FRAMES_PER_SECOND / _STEPS_PER_WINDOW) * FRAME_SHIFT
     length, margin = _STEPS_PER_WINDOW * shift, (_STEPS_PER_WINDOW - 1) * shift // (2 * FRAME_SHIFT) * FRAME_SHIFT
-    windows = stretches(map(with_marks, speech), length, shift, length + shift)
-    start, window = 0, next(windows, None)
-    while window is not None:
-        following, spans = next(windows, None), runs_of(window[:, 1] > 0)
-        # The first and the last window also decide for the recording's ends.
-        first, last = margin if start else 0, len(window) if following is None else margin + shift
-        if len(decided := within(spans, first, last - first)):
-            yield Speech(np.ascontiguousarray(window[:, 0]), spans), decided + first + start
-        start, window = start + shift, following
+    held, offset, decided = np.zeros((0, 2), np.float32), 0, 0  # samples and marks, from the recording's `offset`
+
+    def window(stop: int, decides_to: int) -> Iterator[tuple[Speech, Ints]]:
+        start = max(0, stop - length)
+        spans = runs_of((rows := held[start - offset : stop - offset])[:, 1] > 0)
+        if decides_to > decided and len(own := within(spans, decided - start, decides_to - decided)):
+            yield Speech(np.ascontiguousarray(rows[:, 0]), spans), own + decided
+
+    stop = length
+    for stretch in speech:
+        held, offset = held[-length:], offset + max(0, len(held) - length)
+        held = np.concatenate([held, np.column_stack([stretch.samples, stretch.sample_marks()])])
+        while stop <= offset + len(held):
+            yield from window(stop, stop - length + margin + shift)
+            decided, stop = stop - length + margin + shift, stop + shift
+    yield from window(offset + len(held), offset + len(held))
 
 
 def join_turns(pieces: Iterable[Turn]) -> Iterator[Turn]:

@@ -87,9 +87,5 @@ def of_one_band(embedding: Embeddings, band: str) -> Embeddings:
     if not embedding.seconds[0, part]:
         raise InputError("it is telephone speech, so it lacks this band; leave out --band")
     return Embeddings.of_parts(
-        [embedding.parts()[part]],
-        embedding.seconds[:, [part]],
-        embedding.novelty[:, [part]],
-        embedding.bandwidth,
-        embedding.colouring,
+        [embedding.parts()[part]], embedding.seconds[:, [part]], embedding.novelty[:, [part]], embedding.acoustics
     )

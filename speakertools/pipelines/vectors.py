@@ -12,8 +12,7 @@ from speakertools.backend.training import train_backend
 from speakertools.encoders.embeddings import Embeddings, quality_size
 from speakertools.encoders.encoder import Encoder
 from speakertools.errors import InputError, naming
-from speakertools.features.bandwidth import FULL_BAND_HZ
-from speakertools.features.colouring import COLOURING_SIZE
+from speakertools.features.acoustics import neutral_acoustics
 from speakertools.io.data.scores import write_scores
 from speakertools.io.spool import Spool
 from speakertools.io.tables.readers import read_features
@@ -77,7 +76,7 @@ class Vectors:
                         f"its dimension is {len(vector)} but the model has {sum(sizes)}; use one encoder for all"
                     )
                 present = [float(part.any()) for part in np.split(vector, np.cumsum(sizes)[:-1])]
-                unmeasured = [*present, *[0] * len(sizes), FULL_BAND_HZ, *[0] * COLOURING_SIZE]
+                unmeasured = [*present, *[0] * len(sizes), *neutral_acoustics()]
                 quality = np.array(unmeasured) if qualities is None else qualities[key]
                 if len(quality) != quality_size(len(sizes)) or np.sign(quality[: len(sizes)]).tolist() != present:
                     raise InputError(f"{self.quality} does not belong to it; write both with one sid-embed")

@@ -57,9 +57,6 @@ def _band_contents(model: BandModel) -> Contents:
         "floor_range": front_end.floor_range,
         "relevance": band.relevance,
         "stats_scale": band.stats_scale,
-        "rumble_novelty": band.rumble_novelty,
-        "rumble_from": band.rumble_range[0],
-        "rumble_to": band.rumble_range[1],
         "pooling_offset": extractor.network.pooling_offset,
     }
     return {
@@ -94,8 +91,7 @@ def _read_settings(file: Hdf5Reader) -> tuple[Band, float]:
     front_end = FrontEnd(analysis, filters, low, high, cepstra, setting("floor_range"))
     shares, weights = (tuple(file.floats(name, 3).tolist()) for name in ("mean_shares", "part_weights"))
     aligned = tuple(file.ints("aligned_cepstra", 2).tolist())
-    rumble = setting("rumble_novelty"), (setting("rumble_from"), setting("rumble_to"))
-    band = Band(front_end, aligned, shares, weights, setting("relevance"), setting("stats_scale"), *rumble)
+    band = Band(front_end, aligned, shares, weights, setting("relevance"), setting("stats_scale"))
     return band, setting("pooling_offset")
 
 

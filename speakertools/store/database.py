@@ -14,8 +14,8 @@ from speakertools.encoders.builtin.encoder import BuiltinEncoder
 from speakertools.encoders.embeddings import Embeddings
 from speakertools.encoders.onnx import NetworkInput
 from speakertools.errors import InputError
+from speakertools.features.acoustics import ACOUSTICS_SIZE
 from speakertools.features.bandwidth import MIN_WIDEBAND_HZ
-from speakertools.features.colouring import COLOURING_SIZE
 from speakertools.features.detection import NetworkDetector
 from speakertools.features.mfcc import WINDOW_TYPES
 from speakertools.io.hdf5 import Contents, Hdf5Reader, in_group, open_hdf5, write_hdf5
@@ -159,12 +159,12 @@ def read_database(path: Path | str) -> Database:
         rows, sizes = file.group("recordings"), encoder.part_sizes
         count = len(speakers := rows.strings("speakers"))
         seconds, novelty = (rows.floats(name, count, len(sizes)) for name in ("seconds", "novelty"))
-        vectors, bandwidth = rows.floats("embeddings", count, sum(sizes)), rows.floats("bandwidth", count)
+        vectors = rows.floats("embeddings", count, sum(sizes))
         return Database(
             read_detector_group(file.group("detector")),
             encoder,
             read_backend_group(file.group("backend"), sizes),
-            Embeddings(vectors, sizes, seconds, novelty, bandwidth, rows.floats("colouring", count, COLOURING_SIZE)),
+            Embeddings(vectors, sizes, seconds, novelty, rows.floats("acoustics", count, ACOUSTICS_SIZE)),
             speakers,
             rows.strings("digests", count),
             _digests(file, "earlier"),
@@ -188,8 +188,7 @@ def write_database(path: Path | str, database: Database) -> None:
         "embeddings": embeddings.vectors,
         "seconds": embeddings.seconds,
         "novelty": embeddings.novelty,
-        "bandwidth": embeddings.bandwidth,
-        "colouring": embeddings.colouring,
+        "acoustics": embeddings.acoustics,
     }
     contents: Contents = {
         "encoder": database.encoder.name,

@@ -21,9 +21,6 @@ SETTINGS = {
     "floor_range": 0.0,
     "relevance": 2.0,
     "stats_scale": 0.3,
-    "rumble_novelty": 0.0,
-    "rumble_from": 0.0,
-    "rumble_to": 0.0,
     "pooling_offset": 0.01,
 }
 _BANDS = ("wideband", "telephone")

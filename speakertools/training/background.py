@@ -9,7 +9,7 @@ import numpy as np
 
 from speakertools.arrays import Floats, numbered, seeded
 from speakertools.backend.cosine import CosineBackend
-from speakertools.backend.training import NOVELTY_TERMS, PLAIN_TERMS, ROOM_TERMS, fit_calibration
+from speakertools.backend.training import NOVELTY_TERMS, PLAIN_TERMS, ROOM_TERMS, RUMBLE_TERMS, fit_calibration
 from speakertools.corpora.sounds import Sounds
 from speakertools.encoders.builtin.encoder import BUILTIN, BandModel, BuiltinEncoder
 from speakertools.encoders.builtin.settings import BANDS, COMMON_DIRECTIONS
@@ -32,7 +32,7 @@ _TALKERS = 200  # whose speech makes babble
 _MIN_PIECES = 50
 _BLOCK_PIECES = 256
 _CONDITIONS_PER_SPEAKER = 3  # that is held out
-_CALIBRATION_TERMS = (*PLAIN_TERMS, *ROOM_TERMS, *NOVELTY_TERMS)  # narrowness chooses the band instead
+_CALIBRATION_TERMS = (*PLAIN_TERMS, *ROOM_TERMS, *RUMBLE_TERMS, *NOVELTY_TERMS)  # narrowness chooses the band instead
 # Added to each band's weights. Held-out speakers needed these under rooms and sounds that training had not met.
 _MARGINS = {
     "offset": (-1.6, -1.2),  # a name takes more

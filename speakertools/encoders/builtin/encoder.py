@@ -13,9 +13,8 @@ from speakertools.encoders.builtin.settings import Band
 from speakertools.encoders.builtin.statistics import Extractor
 from speakertools.encoders.embeddings import ENOUGH_SECONDS, FILLED_BAND_HZ, Embeddings
 from speakertools.encoders.encoder import FRAMES_PER_SECOND, Speech
-from speakertools.features.bandwidth import MIN_WIDEBAND_HZ, bandwidth
-from speakertools.features.colouring import colouring
-from speakertools.features.rumble import rumble
+from speakertools.features.acoustics import BANDWIDTH, acoustics
+from speakertools.features.bandwidth import MIN_WIDEBAND_HZ
 from speakertools.transforms.vector import unit
 
 BUILTIN = "builtin"
@@ -67,7 +66,8 @@ class BuiltinEncoder:
     def _embed_stretch(self, speech: Speech, may_skip_telephone: bool) -> Embeddings | None:
         if not len(spoken := speech.spoken()):
             return None
-        if (bands := self._features(speech, hertz := bandwidth(spoken), may_skip_telephone)) is None:
+        measured = acoustics(spoken)
+        if (bands := self._features(speech, measured[BANDWIDTH], may_skip_telephone)) is None:
             return None
         parts: list[Floats] = []
         seconds, novelty = np.zeros((1, len(self.models))), np.zeros((1, len(self.models)))
@@ -78,9 +78,7 @@ class BuiltinEncoder:
             stats = model.extractor([frames])
             parts.append(model.projection(stats))
             seconds[0, index], novelty[0, index] = len(frames) / FRAMES_PER_SECOND, model.projection.novelty(stats)[0]
-            if model.band.rumble_novelty:
-                novelty[0, index] += np.interp(rumble(spoken), model.band.rumble_range, (0, model.band.rumble_novelty))
-        return Embeddings.of_parts(parts, seconds, novelty, np.array([hertz]), colouring(spoken)[None])
+        return Embeddings.of_parts(parts, seconds, novelty, measured[None])
 
     def embed(self, stretches: Iterable[Speech]) -> Embeddings | None:
         remaining = iter(stretches)

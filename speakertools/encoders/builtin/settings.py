@@ -21,19 +21,12 @@ class Band:
     part_weights: tuple[float, ...]
     relevance: float = 2.0  # frames, of the supervector's MAP estimate
     stats_scale: float = STATS_SCALE  # of the eigen-MLLR vector
-    # Rumble hardly moves an embedding from its speaker, so the network does not see it. But it makes two voices alike.
-    rumble_novelty: float = 0.0  # that is added, by degrees over the range
-    rumble_range: tuple[float, ...] = (-20.0, -8.0)  # dB: 3% of home recordings pass the first
 
 
 WIDEBAND, TELEPHONE = "wideband", "telephone"
 BANDS = {
     WIDEBAND: Band(
-        FrontEnd(Analysis(), 80, 20, 7600, (48, 25, 16, 10), 11.0),
-        (11, 8),
-        (0.5, 0.5, 0.3),
-        (0.6, 0.08, 0.32),
-        rumble_novelty=1.2,
+        FrontEnd(Analysis(), 80, 20, 7600, (48, 25, 16, 10), 11.0), (11, 8), (0.5, 0.5, 0.3), (0.6, 0.08, 0.32)
     ),
     TELEPHONE: Band(
         FrontEnd(Analysis(), 48, 200, 3500, (24, 20, 16, 12), 11.0), (13, 4), (1.0, 0.7, 0.7), (0.6, 0.08, 0.32)

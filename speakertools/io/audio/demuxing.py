@@ -2,18 +2,19 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, NoReturn, Self, cast
+from typing import IO, TYPE_CHECKING, NoReturn, Self, cast
 
 from speakertools.io.audio.containers import Part
 from speakertools.io.audio.decoder import MAX_LOST_SECONDS, NotAudioError, Warn, damaged
-from speakertools.io.audio.window import signals_deferred
+from speakertools.io.audio.window import Window, signals_deferred
 
 if TYPE_CHECKING:
     from av import AudioStream, Packet
+    from av.container import InputContainer
 
 # Playlists and other formats that name further files or hosts.
 _REFERRING = {"concat", "dash", "hls", "image2", "imf", "mlv", "rtp", "rtsp", "sap", "sdp", "vobsub"}
@@ -53,22 +54,25 @@ def _refuse_to_open(url: str, *_: object) -> NoReturn:
     raise NotAudioError("it refers to other files, which are never opened; give the recordings themselves")
 
 
+def open_container(file: IO[bytes] | Window, options: Mapping[str, str]) -> "InputContainer":
+    import av
+
+    return av.open(
+        file, "r", container_options={**_safe_options(), **options}, metadata_errors="ignore", io_open=_refuse_to_open
+    )
+
+
 class Demuxer:
     """One pass over a file. All calls into FFmpeg, decoding too, are made within `listening()`."""
 
     def __init__(self, part: Part, warn: Warn) -> None:
-        import av
-
-        options = {**_safe_options(), **({} if part.samples is None else {"ignore_length": "1"})}
         self._log: list[tuple[int, str, str]] = []
         self._complaint = self._cut = ""
         self._lost_seconds = 0.0
         self._skipped_bytes = self._usual_skipped_bytes = 0  # before the current packet; the most before an earlier one
         self._window, self.format, self.warn = part.window, "", warn
         with self.listening():
-            self._container = av.open(
-                part.window.cut(), "r", container_options=options, metadata_errors="ignore", io_open=_refuse_to_open
-            )
+            self._container = open_container(part.window.cut(), {} if part.samples is None else {"ignore_length": "1"})
             self.format = self._container.format.name
             self._duration_is_a_guess = any("Estimating duration" in text for *_, text in self._log)
         self.tracks: list[AudioStream] = list(self._container.streams.audio)

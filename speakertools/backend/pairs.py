@@ -1,0 +1,45 @@
+"""Which tests meet which enrolled rows, and which band decides between them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from speakertools.arrays import Floats
+from speakertools.encoders.embeddings import FILLED_BAND_HZ, Embeddings
+
+
+def products(enrolled: Floats, tests: Floats, by_row: bool) -> Floats:
+    """(tests, enrolled) dot products, or (tests, 1) where each test meets its own row only."""
+    return np.asarray(np.vecdot(tests, enrolled)[:, None] if by_row else tests @ enrolled.T)
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Every test against every enrolled row or, `by_row`, against its own only. All results broadcast to that."""
+
+    enrolled: Embeddings
+    tests: Embeddings
+    by_row: bool = False
+
+    def spread(self, enrolled: Floats, tests: Floats) -> tuple[Floats, Floats]:
+        """Each side's values, on the axes that it has in a matrix of scores."""
+        return enrolled[:, None] if self.by_row else enrolled[None], tests[:, None]
+
+    def sides(self, measure: Callable[[Embeddings], Floats]) -> tuple[Floats, Floats]:
+        return self.spread(measure(self.enrolled), measure(self.tests))
+
+    @property
+    def wide_shares(self) -> Floats:
+        return np.asarray(np.multiply(*self.sides(lambda side: side.wide_shares)))
+
+    def part_shares(self) -> list[Floats]:
+        """For each part, how much of a trial it decides alone.
+
+        That is the wider band, unless one side has little speech in it, or both sides leave its top empty. A shared
+        empty band would count as a match.
+        """
+        if len(self.enrolled.part_sizes) == 1:
+            return [np.ones_like(self.wide_shares)]
+        filled = np.maximum(*self.sides(lambda side: np.interp(side.bandwidth, FILLED_BAND_HZ, (0, 1))))
+        return [wide := self.wide_shares * filled, 1 - wide]

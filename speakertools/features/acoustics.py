@@ -1,0 +1,50 @@
+"""What a recording's line and place leave in its speech. Two recordings that share these seem to share a voice."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from speakertools.arrays import Floats
+from speakertools.features.bandwidth import FULL_BAND_HZ, bandwidth
+from speakertools.features.framing import spaced_powers
+
+_WINDOW = np.hanning(1024).astype(np.float32)  # 64 ms at 16 kHz, which holds the early echoes
+_SMOOTH_BINS = 17  # 270 Hz. What is broader may be a formant.
+# 800 to 3,300 Hz: above the harmonics that a steady voice keeps, and within the telephone band
+_RIPPLE_BINS = slice(51, 211)
+_POWER_FLOOR = 1e-7  # of the mean
+_LOW_BINS, _VOICE_BINS = slice(2, 8), slice(10, 256)  # 30 to 110 Hz, and 160 to 4,000 Hz
+_STEADY_PERCENTILE = 20  # a deep voice reaches the low band too, but not in its weak frames
+_RUMBLE_RANGE_DB = (-20.0, -8.0)  # against the voice. 3% of home recordings pass the first.
+
+# The places in a vector of acoustics.
+BANDWIDTH, RUMBLE, COLOURING = 0, 1, slice(2, 2 + _RIPPLE_BINS.stop - _RIPPLE_BINS.start)
+ACOUSTICS_SIZE = COLOURING.stop
+
+
+def _colouring(powers: Floats) -> Floats:
+    """In dB, the fine ripple that a room's echoes leave in the mean spectrum, the same for all who speak at one place.
+
+    A voice moves, so its own ripple averages out. Steady notes, as of one piece of music, leave a ripple too.
+    """
+    reach = _SMOOTH_BINS // 2
+    powers = powers[:, _RIPPLE_BINS.start - reach : _RIPPLE_BINS.stop + reach]
+    levels = 10 * np.log10(powers / (powers.mean() + 1e-30) + _POWER_FLOOR).mean(axis=0)
+    return np.asarray(levels[reach:-reach] - sliding_window_view(levels, _SMOOTH_BINS).mean(axis=1))
+
+
+def _rumble(powers: Floats) -> float:
+    """From 0 to 1, the steady sound below the voice: hum, wind, traffic or a fan."""
+    steady = np.percentile(powers[:, _LOW_BINS].sum(axis=1), _STEADY_PERCENTILE)
+    level_db = 10 * np.log10((steady + 1e-20) / (powers[:, _VOICE_BINS].sum(axis=1).mean() + 1e-10))
+    return float(np.interp(level_db, _RUMBLE_RANGE_DB, (0, 1)))
+
+
+def acoustics(speech: Floats) -> Floats:
+    """(ACOUSTICS_SIZE), of samples at 16 kHz: the bandwidth in Hz, the rumble and the colouring."""
+    powers = spaced_powers(speech, _WINDOW)
+    return np.concatenate([[bandwidth(speech), _rumble(powers)], _colouring(powers)], dtype=np.float32)
+
+
+def neutral_acoustics() -> Floats:
+    """For a vector whose audio is not known."""
+    return np.pad(np.array([FULL_BAND_HZ], np.float32), (0, ACOUSTICS_SIZE - 1))
