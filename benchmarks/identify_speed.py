@@ -16,7 +16,7 @@ from benchmarks.tasks import CLIP_SECONDS, RATE
 from benchmarks.timing import median, medians, print_table, run
 from speakertools.encoders.pretrained import CAMPPLUS, models_folder, path_of
 from speakertools.identify.parts import installed_encoders
-from speakertools.store.database import read_database, write_database
+from speakertools.store.database import Recording, read_database, write_database
 
 _CROWD, _CLIPS, _LONG_SECONDS = 10_000, 365, 1200
 
@@ -25,7 +25,7 @@ def _write_crowd(source: str, target: str) -> None:
     few, names = read_database(source), [f"copy{number:05}" for number in range(_CROWD)]
     rows = np.arange(_CROWD) % len(few.names)
     copies = {"embeddings": few.embeddings[rows], "cohort_statistics": few.cohort_statistics[rows]}
-    write_database(target, replace(few, speakers=names, digests=names, **copies))  # type: ignore[arg-type]
+    write_database(target, replace(few, recordings=[Recording(name, name) for name in names], **copies))  # type: ignore[arg-type]
 
 
 def _rows(encoder: str, clips: list[str]) -> list[list[str]]:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from speakertools.arrays import seeded
 from speakertools.backend.campplus import CAMPPLUS_BACKEND
-from speakertools.backend.cosine import CosineBackend
+from speakertools.backend.cosine import CosineBackend, Side
 from speakertools.backend.pairs import Pairs
 from speakertools.backend.training import train_backend
 from speakertools.encoders.embeddings import Embeddings
@@ -93,7 +93,7 @@ def test_a_pair_scores_as_it_would_with_one_speaker_enrolled():
     quality = np.column_stack([rng.uniform(1, 9, (6, 2)), rng.uniform(0, 2, (6, 2)), rng.uniform(5000, 8000, 6)])
     quality = np.column_stack([quality, rng.uniform(0, 1.5, (6, ACOUSTICS_SIZE - 1))])
     vectors, sizes = np.hstack([cohort[:6] for cohort in backend.cohorts]), tuple(c.shape[1] for c in backend.cohorts)
-    side = backend.side(rows := Embeddings.of_quality(vectors, sizes, quality))
+    side = Side.of(rows := Embeddings.of_quality(vectors, sizes, quality), backend)
     alone = np.column_stack([scores(backend, rows[[row]], rows) for row in range(6)])
     np.testing.assert_allclose(backend.compare(side, side), alone, atol=1e-3)
     np.testing.assert_allclose(backend.compare(side, side, mutually=True), (alone + alone.T) / 2, atol=1e-3)

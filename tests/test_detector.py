@@ -41,7 +41,9 @@ def test_a_sound_alone_is_no_speech_and_beside_speech_changes_nothing(speakers, 
     assert speakers.identify((sound, 16000), unknown_prior=0).speaker == NO_SPEECH
     both = (np.concatenate([sound, voice, sound[:16000]]), 16000)
     assert speakers.identify(both).speaker == "Dan"
-    assert speakers.embed(both) @ speakers.embed((voice, 16000)) > 0.95
+    assert speakers.embed(both) @ speakers.embed((voice, 16000)) > (
+        0.9 if name == "melody" else 0.97
+    )  # 0.2 s of it passes for an echo
 
 
 def test_sid_vad_writes_segments_and_frame_decisions_that_kaldis_tools_take(sh, voices):

@@ -9,7 +9,7 @@ from scipy.stats import zscore
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
 
-from speakertools.evaluation.detection import equal_error_rate, error_curve, min_dcf
+from speakertools.evaluation.detection import Costs, Detection
 from speakertools.evaluation.fusion import train_fusion
 from speakertools.evaluation.identification import Trials, cross_validate
 
@@ -49,12 +49,12 @@ def test_detection_rates_match_scikit_learn(seed, prior):
     is_target = np.arange(300) < 100
     scores = np.round(np.random.default_rng(seed).normal(is_target, 1), 1)
     false_alarms, hits, _ = roc_curve(is_target, scores, drop_intermediate=False)
-    curve = error_curve(scores, is_target)
+    detection = Detection.of(scores, is_target)
     np.testing.assert_allclose(curve, [1 - hits[::-1], false_alarms[::-1]], atol=1e-12)
-    rate = equal_error_rate(*curve)
+    rate = detection.equal_error_rate
     assert np.minimum(1 - hits, false_alarms).max() - 1e-9 <= rate <= np.maximum(1 - hits, false_alarms).min() + 1e-9
     costs = [prior * np.mean(scores[:100] < t) + (1 - prior) * np.mean(scores[100:] >= t) for t in [*scores, np.inf]]
-    assert min_dcf(*curve, prior) == pytest.approx(min(costs) / min(prior, 1 - prior))
+    assert detection.min_dcf(Costs(prior)) == pytest.approx(min(costs) / min(prior, 1 - prior))
 
 
 def test_trained_fusion_matches_scikit_learn():

@@ -29,6 +29,24 @@ def neutral_statistics(*shape: int) -> Floats:
     return np.tile([0.0, 1.0], (*shape, 1))
 
 
+@dataclass(frozen=True)
+class Side:
+    """Embeddings with their cohort statistics, which cost more than any comparison."""
+
+    embeddings: Embeddings
+    statistics: Floats
+
+    @classmethod
+    def of(cls, embeddings: Embeddings, backend: "Backend") -> "Side":
+        return cls(embeddings, backend.cohort_statistics(embeddings))
+
+    def __len__(self) -> int:
+        return len(self.embeddings)
+
+    def __getitem__(self, rows: slice | Ints | list[int]) -> "Side":
+        return Side(self.embeddings[rows], self.statistics[rows])
+
+
 class Scorer(Protocol):
     """A back end with its speakers enrolled."""
 
@@ -47,6 +65,9 @@ class Backend(Protocol):
         """(rows, parts, 2). This is most of the work of enrolling, so a database keeps it."""
 
     def enrol(self, speakers: Embeddings, statistics: Floats) -> Scorer: ...
+
+    def compare(self, enrolled: Side, tests: Side, by_row: bool = False, mutually: bool = False) -> Floats:
+        """Scores of `Pairs`, each of which depends on its two rows alone. `mutually`, neither of them is the test."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +112,7 @@ class CosineBackend:
 
     def blocks(self, embeddings: Embeddings) -> Iterator[list[Floats]]:
         """The directions of a few rows at a time."""
-        rows = max(1, _BLOCK_VALUES // sum(embeddings.part_sizes))
+        rows = max(1, _BLOCK_VALUES // max([sum(embeddings.part_sizes), *map(len, self.cohorts)]))
         return (self.directions(embeddings[at : at + rows]) for at in range(0, max(1, len(embeddings)), rows))
 
     def cohort_statistics(self, embeddings: Embeddings) -> Floats:
@@ -105,11 +126,7 @@ class CosineBackend:
             return np.asarray(np.mean([each.scores for each in trials], axis=0))
         return self.calibration.log_ratios(trials, pairs)
 
-    def side(self, embeddings: Embeddings) -> "Side":
-        return Side(embeddings, self.cohort_statistics(embeddings))
-
-    def compare(self, enrolled: "Side", tests: "Side", by_row: bool = False, mutually: bool = False) -> Floats:
-        """Scores of `Pairs`, each of which depends on its two rows alone. `mutually`, neither of them is the test."""
+    def compare(self, enrolled: Side, tests: Side, by_row: bool = False, mutually: bool = False) -> Floats:
         pairs, normed = Pairs(enrolled.embeddings, tests.embeddings, by_row), []
         directions = zip(self.directions(pairs.enrolled), self.directions(pairs.tests), strict=True)
         for part, (own, tested) in enumerate(directions):
@@ -121,20 +138,6 @@ class CosineBackend:
         turned = [Trials(each if by_row else each.T) for each in normed]
         back = self.decide(turned, Pairs(pairs.tests, pairs.enrolled, by_row))
         return (scores + (back if by_row else back.T)) / 2
-
-
-@dataclass(frozen=True)
-class Side:
-    """Embeddings with their cohort statistics, which cost more than any comparison."""
-
-    embeddings: Embeddings
-    statistics: Floats
-
-    def __len__(self) -> int:
-        return len(self.embeddings)
-
-    def __getitem__(self, rows: slice | Ints | list[int]) -> "Side":
-        return Side(self.embeddings[rows], self.statistics[rows])
 
 
 class CosineScorer:

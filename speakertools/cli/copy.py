@@ -3,7 +3,7 @@
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.io.tables.objects import write_matrix
-from speakertools.io.tables.readers import read_lone_object, read_table
+from speakertools.io.tables.readers import is_table, read_lone_object, read_table
 from speakertools.io.tables.specifiers import is_specifier
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.writers import write_table
@@ -18,9 +18,9 @@ def main(table_r: str, table_w: str, compress: bool, binary: bool) -> Tally | No
 
     A plain file name stands for one object without a key, such as an LDA matrix. In a table, its key is that name.
     """
-    if is_specifier(table_r) or is_specifier(table_w):
+    if is_table(table_r) or is_specifier(table_w):
         refuse_without("a plain file name as the output", "binary")
-    if is_specifier(table_r):
+    if is_table(table_r):
         table = read_table(table_r, "any")
         write_table(table_w, table, compress)
         return table.tally

@@ -7,17 +7,26 @@ from speakertools.io.audio.file import Channel
 
 
 @command("sid-enroll", "sid-enroll people speakers.h5")
+@option("--sync", False, "Also remove and move recordings, until the database matches. With --labels, only theirs.")
+@option(
+    "--labels",
+    None,
+    "RTTM or Audacity labels. The source is then a long recording, or a folder of them.",
+    metavar="FILE",
+)
 @options.encoder
-@option("--backend", None, "A back end from sid-backend-train, in place of the encoder's own.", metavar="FILE")
+@options.trained_backend
 @options.background
 @options.detector
 @options.channel
 @options.skip_bad
 @options.threads
-@arguments("<folder-of-speakers|data-dir>", "<speakers.h5>")
+@arguments("<source>", "<speakers.h5>")
 def main(
-    folder_of_speakers_data_dir: str,
+    source: str,
     speakers_h5: str,
+    sync: bool,
+    labels: str | None,
     encoder: str | None,
     backend: str | None,
     background: str | None,
@@ -28,13 +37,14 @@ def main(
 ) -> None:
     """Add speakers to a database, which is made if it is not there.
 
-    The folder has one subfolder per speaker, with that speaker's name and recordings.
+    The source is a Kaldi data directory, or a folder with a subfolder of recordings under each speaker's name.
     Run it again to add speakers or recordings; audio that is already enrolled is not counted twice.
     """
-    source = folder_of_speakers_data_dir
     enroll(
         source,
         speakers_h5,
+        labels=labels,
+        sync=sync,
         encoder=encoder,
         backend=backend,
         background=background,

@@ -2,7 +2,7 @@
 
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option, refuse_without
-from speakertools.io.data.scores import rows_of, write_scores
+from speakertools.io.data.scores import write_pairs
 from speakertools.io.tables.objects import read_matrix
 from speakertools.pipelines.scores import fused
 
@@ -19,4 +19,4 @@ def main(
     if fusion:
         refuse_without("plain weights, which --fusion replaces", "weights", "standardise")
     *factors, offset = read_matrix(fusion).ravel().tolist() if fusion else [*(weights or [1] * len(scores)), 0]
-    write_scores(new_scores, rows_of(fused(scores, factors, offset, standardise)))
+    write_pairs(new_scores, fused(scores, factors, offset, standardise))

@@ -1,35 +1,47 @@
 """sid-identify"""
 
-from contextlib import nullcontext
+import sys
+from collections.abc import Iterator
 
 import click
 
 from speakertools.cli import options
-from speakertools.cli.command import arguments, command, option, refuse_without
-from speakertools.identify import Speakers
-from speakertools.identify.decisions import UNKNOWN_PRIOR
-from speakertools.identify.printing import Printer
+from speakertools.cli.command import arguments, command, option, refuse_without, was_given
+from speakertools.errors import naming
+from speakertools.features.detection import RATE
+from speakertools.identify import Speakers, printing
+from speakertools.identify.decisions import UNKNOWN_PRIOR, require_prior
+from speakertools.identify.finding import Finder
+from speakertools.io.audio.decoder import FULL_SCALE
 from speakertools.io.audio.file import Channel
+from speakertools.io.audio.live import live_blocks
 from speakertools.io.data.inputs import Inputs
-from speakertools.io.tables.streams import marking_failure, open_output
+from speakertools.io.data.recordings import STDIN, Clip
 from speakertools.io.tables.table import Tally
+from speakertools.io.tables.text import write_lines
 
 
 @command(
-    "sid-identify", "sid-identify speakers.h5 clips\nsid-identify --window=3 speakers.h5 meeting.wav >meeting.rttm"
+    "sid-identify",
+    "sid-identify speakers.h5 clips\n"
+    "sid-identify --find=Ann speakers.h5 clips meeting.wav\n"
+    "cat meeting.wav | sid-identify --window=3 speakers.h5 - >meeting.rttm",
 )
 @option("--closed-set", False, "Always give an enrolled name, and never 'unknown'.")
 @option(
     "--unknown-prior", UNKNOWN_PRIOR, "The share of recordings that you expect from strangers.", low=0, high=0.999999
 )
-@option("--top", 1, "Answers per file, best first.", low=1)
+@option("--top", 1, "Answers per file, best first. With --find, the files to list, which by default are all.", low=1)
 @option(
     "--format",
     None,
     "scores writes every speaker's log-likelihood ratio, for sid-eval. The default is tsv, or rttm with --window.",
     ("tsv", "jsonl", "scores", "rttm"),
 )
-@option("--window", None, "Say who speaks when, from windows of this many seconds.", float, 1, 60)
+@option("--window", None, "Name each window of this many seconds. From '-', live, as the audio arrives.", float, 1, 60)
+@option(
+    "--find", None, "Rank the recordings by whether this person speaks in them, alone or with others.", metavar="NAME"
+)
 @options.encoder
 @options.segments
 @options.channel
@@ -44,15 +56,16 @@ def main(
     top: int,
     format: str | None,
     window: float | None,
+    find: str | None,
     encoder: str | None,
     segments: str | None,
     channel: Channel,
     skip_bad: bool,
     num_threads: int,
-) -> Tally:
+) -> Tally | None:
     """Say who is speaking. It prints TSV with the columns file, speaker and probability.
 
-    The speaker is 'unknown' if a stranger is likelier than any enrolled speaker, and 'no-speech' if nobody speaks.
+    The speaker is 'unknown' unless a name is more probably right than wrong, and 'no-speech' if nobody speaks.
     """
     if closed_set:
         refuse_without("an open set", "unknown_prior")
@@ -60,16 +73,38 @@ def main(
         raise click.UsageError("--window gives one name for each turn, so it takes neither --top nor --format=scores")
     if format == "rttm" and not window:
         raise click.UsageError("--format=rttm needs --window")
+    if find and (window or format == "scores"):
+        raise click.UsageError("--find ranks whole recordings, so it takes neither --window nor --format=scores")
     speakers = Speakers.open(speakers_h5, encoder=encoder)
     inputs = Inputs(file_folder_scp_wav_scp, segments, channel, skip_bad)
     if not inputs.has_tables:
         refuse_without("an scp: input", "segments")
-    printer = Printer(
-        speakers, inputs, format or ("rttm" if window else "tsv"), top, window, 0 if closed_set else unknown_prior
-    )
-    # Scores go on to other commands, which must not take a part of them for the whole.
-    with open_output("-") as stream, marking_failure(stream, "-") if format == "scores" else nullcontext():
-        for lines in printer.lines(num_threads):
-            stream.write("".join(f"{line}\n" for line in lines).encode())
-            stream.flush()
+    prior = 0 if closed_set else unknown_prior
+    if format != "scores":
+        require_prior(prior, speakers.backend.is_calibrated)
+    columns = printing.MATCH_COLUMNS if find else printing.TURN_COLUMNS if window else printing.ANSWER_COLUMNS
+    lines = printing.Lines(inputs, format or ("rttm" if window else "tsv"), speakers.names, columns)
+
+    def describe(key: str, clip: Clip) -> Iterator[str]:
+        if window:
+            return printing.turn_lines(lines, key, speakers.timeline(clip, window, unknown_prior=prior), clip.segment)
+        if format == "scores":
+            return printing.score_lines(lines, key, speakers.names, speakers.scores(clip))
+        return printing.answer_lines(lines, key, speakers.rank(clip, top, unknown_prior=prior))
+
+    if find:
+        with naming(speakers_h5):
+            finder = Finder(speakers, find, prior)
+        matches = sorted(
+            inputs.map(lambda _, clip: finder.match(clip), num_threads), key=lambda pair: -pair[1].log_odds
+        )
+        listed = matches[: top if was_given("top") else None]
+        write_lines("-", [*lines.header, *(printing.match_line(lines, key, match) for key, match in listed)])
+    elif window and file_folder_scp_wav_scp == (STDIN,) and not sys.stdin.seekable():
+        blocks = (block / FULL_SCALE for block in live_blocks(sys.stdin.buffer.raw, channel, RATE))  # type: ignore[union-attr]
+        turns = speakers.follow(blocks, RATE, window, unknown_prior=prior)
+        printing.print_lines(lines, [(STDIN, printing.turn_lines(lines, STDIN, turns))])
+        return None
+    else:
+        printing.print_lines(lines, inputs.map(lambda key, clip: list(describe(key, clip)), num_threads))
     return inputs.tally

@@ -3,7 +3,7 @@
 import click
 
 from speakertools.cli.command import arguments, command, option
-from speakertools.io.data.scores import read_scores, rows_of, write_scores
+from speakertools.io.data.scores import read_scores, write_pairs
 from speakertools.pipelines.scores import normalised
 
 
@@ -23,4 +23,4 @@ def main(scores: str, new_scores: str, model_cohort: str | None, test_cohort: st
         raise click.UsageError("give --model-cohort, --test-cohort or both")
     given = read_scores(scores)
     by_model, by_test = (read_scores(name) if name else None for name in (model_cohort, test_cohort))
-    write_scores(new_scores, rows_of(normalised(given, by_model, by_test, top)))
+    write_pairs(new_scores, normalised(given, by_model, by_test, top))

@@ -17,6 +17,14 @@ def _parse_channel(text: str) -> Channel:
     return int(text)
 
 
+def _parse_priors(text: str) -> list[float]:
+    priors = [parse_float(part, text) for part in text.split(",")]
+    if not all(0 < prior < 1 for prior in priors):
+        raise InputError(f"'{text}' holds a prior that is not between 0 and 1")
+    return priors
+
+
+PRIORS = Parsed("list", _parse_priors)
 NUMBERS = Parsed("list", lambda text: [parse_float(part, text) for part in text.split(",")])
 
 threads = option("--num-threads", 1, "Threads. They do not change the result.", low=1, high=256)
@@ -44,7 +52,15 @@ encoder = option(
     metavar="NAME",
 )
 detector = option("--detector", None, "A speech detector from sid-vad-train.  [default: the package's]", metavar="FILE")
-trials = option("--trials", None, "Score only these 'model test' pairs. Their labels are not used.", metavar="FILE")
+trials = option(
+    "--trials",
+    None,
+    "Score only these pairs, in Kaldi's or VoxCeleb's form. Their labels are not used.",
+    metavar="FILE",
+)
+trained_backend = option(
+    "--backend", None, "A back end from sid-backend-train, in place of the encoder's own.", metavar="FILE"
+)
 skip_bad = option("--skip-bad", False, "Skip recordings that cannot be used, and name each.")
 
 

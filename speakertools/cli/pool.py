@@ -2,7 +2,7 @@
 
 from speakertools.cli.command import arguments, command, option
 from speakertools.evaluation.fusion import POOLINGS
-from speakertools.io.data.scores import read_scores, rows_of, write_scores
+from speakertools.io.data.scores import read_scores, write_pairs
 from speakertools.io.tables.text import read_map
 from speakertools.pipelines.scores import pooled
 
@@ -16,4 +16,4 @@ from speakertools.pipelines.scores import pooled
 @arguments("<model2spk>", "<scores>", "<new-scores>")
 def main(model2spk: str, scores: str, new_scores: str, method: str) -> None:
     """Join the scores of each speaker's several models into one."""
-    write_scores(new_scores, rows_of(pooled(read_scores(scores), read_map(model2spk), method)))
+    write_pairs(new_scores, pooled(read_scores(scores), read_map(model2spk), method))

@@ -10,7 +10,7 @@ import numpy as np
 from speakertools.encoders.onnx import OnnxEncoder
 from speakertools.errors import InputError
 
-CAMPPLUS = "campplus"
+CAMPPLUS, SEGMENTATION = "campplus", "segmentation"
 CAMPPLUS_SIZE = 192  # values in an embedding
 # The first values of CAM++'s answer to the probe, which tell it from other networks whoever exported it.
 _CAMPPLUS_FINGERPRINT = (-0.097, -0.054, 0.098, -0.073, -0.062, 0.074, -0.058, -0.051)
@@ -38,7 +38,7 @@ NETWORKS = {
         28_281_164,
         "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2",
     ),
-    "segmentation": Pretrained(
+    SEGMENTATION: Pretrained(
         "pyannote's segmentation-3.0, (c) CNRS",
         "MIT",
         "csukuangfj/sherpa-onnx-pyannote-segmentation-3-0",

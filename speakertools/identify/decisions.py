@@ -34,6 +34,22 @@ def require_prior(unknown_prior: float, is_calibrated: bool) -> None:
         raise InputError(f"this encoder has no trained back end, so it cannot tell a stranger; {remedy}")
 
 
+def probability_of(log_odds: float) -> float:
+    return float(np.exp(-np.logaddexp(0, -log_odds)))
+
+
+def _evidence(scores: Floats, unknown_prior: float) -> Floats:
+    """Log posteriors but for a constant: of each name, and last of a stranger if there can be one."""
+    of_names = scores + np.log((1 - unknown_prior) / len(scores))
+    return np.append(of_names, np.log(unknown_prior)) if unknown_prior else of_names
+
+
+def log_odds(scores: Floats, index: int, unknown_prior: float) -> float:
+    """Of one name against all other answers."""
+    evidence = _evidence(scores, unknown_prior)
+    return float(evidence[index] - np.logaddexp.reduce(np.delete(evidence, index)))
+
+
 def rank(
     names: Sequence[str], scores: Floats | None, is_calibrated: bool, unknown_prior: float, top: int
 ) -> list[Answer]:
@@ -44,9 +60,7 @@ def rank(
     """
     if scores is None:
         return [Answer(NO_SPEECH, 0.0)]
-    evidence = scores + np.log((1 - unknown_prior) / len(names))
-    if unknown_prior:
-        evidence, names = np.append(evidence, np.log(unknown_prior)), [*names, UNKNOWN]
+    evidence, names = _evidence(scores, unknown_prior), [*names, UNKNOWN]
     odds = np.exp(evidence - evidence.max())
     probabilities = odds / odds.sum()
     if unknown_prior and probabilities.max() < LEAST_PROBABILITY:

@@ -1,8 +1,8 @@
-"""Add speakers and recordings to a database, and take speakers out."""
+"""Add speakers and recordings to a database."""
 
 import hashlib
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,7 +16,9 @@ from speakertools.encoders.encoder import Encoder, detected_speech
 from speakertools.encoders.onnx import is_same_network
 from speakertools.errors import InputError, naming, some
 from speakertools.features.detection import RATE
+from speakertools.identify.checking import warn_of_mix_ups
 from speakertools.identify.first_digests import first_digest
+from speakertools.identify.labelled import Stretches
 from speakertools.identify.naming import enrolled_spellings, require_possible_names
 from speakertools.identify.parts import (
     AnyEncoder,
@@ -27,14 +29,13 @@ from speakertools.identify.parts import (
     record_of,
     warn_if_unsafe,
 )
-from speakertools.identify.sources import Source, labelled_clips
+from speakertools.identify.sources import Material, Source, read_source
 from speakertools.identify.speakers import Speakers
 from speakertools.io.atomic import require_writable, updating
 from speakertools.io.audio.file import Channel
 from speakertools.io.data.recordings import Clip
-from speakertools.io.names import composed
 from speakertools.io.tables.table import Tally
-from speakertools.store.database import Database, empty_database, read_database, write_database
+from speakertools.store.database import POOLED, Database, Recording, empty_database, read_database, write_database
 from speakertools.store.detector import read_detector
 
 log = logging.getLogger(__name__)
@@ -42,12 +43,12 @@ _SAME_RECORDING_COSINE = 0.9995  # another decoder's rounding leaves more than t
 
 
 @dataclass(frozen=True)
-class _Recording:
-    digest: str  # of the samples, so that it survives renaming and lossless conversion
+class _Heard:
+    digest: str
     embedding: Embeddings
 
 
-def _embed(database: Database, encoder: Encoder, clip: Clip) -> _Recording:
+def _embed(database: Database, encoder: Encoder, clip: Clip | Stretches) -> _Heard:
     digest = hashlib.sha256()
 
     def hashed(blocks: Iterable[Floats]) -> Iterator[Floats]:
@@ -59,14 +60,15 @@ def _embed(database: Database, encoder: Encoder, clip: Clip) -> _Recording:
         raise InputError("it holds no speech; remove it")
     if (
         database.earlier
+        and isinstance(clip, Clip)
         and digest.hexdigest() not in database.owners
         and (first := first_digest(clip)) in database.earlier
     ):
-        return _Recording(first, embedding)
-    return _Recording(digest.hexdigest(), embedding.compact())
+        return _Heard(first, embedding)
+    return _Heard(digest.hexdigest(), embedding.compact())
 
 
-def _known_digest(recording: _Recording, database: Database, lengths: Floats) -> str:
+def _known_digest(recording: _Heard, database: Database, lengths: Floats) -> str:
     """Lossy samples differ a little between decoders and processors, so a recording is known by its embedding too."""
     if recording.digest not in database.owners:
         near = np.flatnonzero(abs(lengths - recording.embedding.seconds[0, -1]) < 0.05)
@@ -74,33 +76,85 @@ def _known_digest(recording: _Recording, database: Database, lengths: Floats) ->
             np.float32
         )
         if len(near) and cosines.max() > _SAME_RECORDING_COSINE:
-            return database.digests[near[cosines.argmax()]] or recording.digest
+            return database.recordings[near[cosines.argmax()]].digest or recording.digest
     return recording.digest
 
 
-def _add(database: Database, recordings: dict[str, _Recording], speaker_of: dict[str, str], tally: Tally) -> Database:
+def _synchronised(database: Database, given: Collection[Recording], is_complete: bool) -> Database:
+    """Without what the source no longer has, or has under another name."""
+    origins, digests, names = ({getattr(each, field) for each in given} for field in ("origin", "digest", "speaker"))
+    if database.names and not any(origins) and not (digests & database.owners.keys() or names & set(database.names)):
+        raise InputError(
+            "the database shares no speaker or recording with this source; check both, or use a new database"
+        )
+    if not is_complete:
+        log.warning("some files were skipped, so the recordings that were not found stay enrolled")
+    present = set(given)
+
+    def is_kept(each: Recording) -> bool:
+        if each in present or (any(origins) and each.origin not in origins):
+            return True
+        return not is_complete and (each.speaker not in names if each.digest == POOLED else each.digest not in digests)
+
+    for each in database.recordings:
+        if not is_kept(each) and each.digest not in digests and (each.digest != POOLED or each.speaker not in names):
+            log.info("removed %s of '%s'", each.file or "a recording", each.speaker)
+    for each in given:
+        if database.owners.get(each.digest, each.speaker) != each.speaker:
+            log.info("%s moves from '%s' to '%s'", each.file, database.owners[each.digest], each.speaker)
+    return database.keeping(is_kept)
+
+
+def _without_earlier_labels(database: Database, given: Collection[Recording]) -> Database:
+    """Corrected labels take the place of the earlier ones, or their speech would count twice."""
+    relabelled, digests = {(each.origin, each.speaker) for each in given}, {each.digest for each in given}
+    return database.keeping(lambda each: (each.origin, each.speaker) not in relabelled or each.digest in digests)
+
+
+def _new_keys(database: Database, given: dict[str, Recording], tally: Tally) -> list[str]:
+    """One for each digest that the database lacks."""
     keys_of: dict[str, list[str]] = {}
-    for key, recording in recordings.items():
-        keys_of.setdefault(_known_digest(recording, database, database.embeddings.seconds[:, -1]), []).append(key)
-    added: dict[str, str] = {}  # a key for each new digest
+    for key, recording in given.items():
+        keys_of.setdefault(recording.digest, []).append(key)
+    added = []
     for digest, keys in keys_of.items():
-        claims = {speaker_of[key]: key for key in keys}
+        claims, remedy = {given[key].speaker: key for key in keys}, "keep it for one speaker"
         if (owner := database.owners.get(digest)) is not None:
+            remedy += "" if owner in claims else ", or give --sync if you have moved it"
             claims = {owner: "a recording in the database"}
         # Nothing says whose it is, so none of them gets it, unless one already has.
         for key in keys:
-            if rival := next((name for name in claims if name != speaker_of[key]), None):
-                problem = f"{key} of '{speaker_of[key]}' is the same audio as {claims[rival]} of '{rival}'"
-                tally.reject(key, InputError(f"{problem}; keep it for one speaker"))
+            if rival := next((name for name in claims if name != given[key].speaker), None):
+                problem = f"{key} of '{given[key].speaker}' is the same audio as {claims[rival]} of '{rival}'"
+                tally.reject(key, InputError(f"{problem}; {remedy}"))
                 tally.done -= 1
         if owner is None and len(claims) == 1:
-            added[digest] = keys[0]
+            added.append(keys[0])
     tally.require_some()
-    log.info("%d new recordings, %d already known", len(added), tally.done - len(added))
-    if not added:
-        return database
-    embeddings = Embeddings.joined([recordings[key].embedding for key in added.values()])
-    return database.with_more(embeddings, [speaker_of[key] for key in added.values()], list(added))
+    return added
+
+
+def _updated(before: Database, material: Material, heard: dict[str, _Heard], sync: bool) -> Database:
+    tally, lengths = material.audio.tally, before.embeddings.seconds[:, -1]
+    spellings = enrolled_spellings(
+        {each.speaker for each in material.recordings.values()}, before.names, material.are_ids
+    )
+    given = {
+        key: replace(each, speaker=spellings[each.speaker], digest=_known_digest(heard[key], before, lengths))
+        for key, each in material.recordings.items()
+        if key in heard
+    }
+    after = _synchronised(before, given.values(), not tally.failed) if sync else before
+    if any(each.origin for each in given.values()):
+        after = _without_earlier_labels(after, given.values())
+    if keys := _new_keys(after, given, tally):
+        after = after.with_more(Embeddings.joined([heard[key].embedding for key in keys]), [given[key] for key in keys])
+    new = sum(given[key].digest not in before.owners for key in keys)
+    log.info("%d new recordings, %d already known", new, tally.done - new)
+    if left_out := sorted(set(spellings.values()) - set(after.names)):
+        log.warning("not enrolled, since all their recordings were skipped: %s", some(left_out, 20))
+    warn_of_mix_ups(after, {given[key].digest for key in keys})
+    return after
 
 
 def _open_or_start(path: Name, encoder: Name, background: Name, detector: Name) -> tuple[Database, AnyEncoder]:
@@ -121,6 +175,8 @@ def enroll(
     source: Source,
     database: Path | str | None = None,
     *,
+    labels: Path | str | None = None,
+    sync: bool = False,
     encoder: Path | str | None = None,
     backend: Path | str | None = None,
     background: Path | str | None = None,
@@ -134,6 +190,8 @@ def enroll(
     source: a folder with a subfolder per speaker, a Kaldi data directory, or a mapping from each name to a recording,
         a list of them, or a folder. `Speakers` says what a recording can be.
     database: the file, which is made if it is not there. With `None`, nothing is stored.
+    labels: an RTTM or Audacity file that says who speaks when. The source is then a recording, or a folder.
+    sync: also remove and move recordings, until the database matches the source. With labels, only theirs.
     encoder: "builtin", "campplus" or an ONNX file. The default is the database's own, and for a new one "campplus" if
         it is installed.
     backend: a file from sid-backend-train, which takes the place of the encoder's own back end.
@@ -145,39 +203,21 @@ def enroll(
     """
     if database is not None:
         require_writable(database)
-    speaker_of, clips, are_ids = labelled_clips(source, channel, skip_bad)
-    require_possible_names(speaker_of.values())
+    material = read_source(source, labels, channel, skip_bad)
+    require_possible_names({each.speaker for each in material.recordings.values()})
     start, found = _open_or_start(database, encoder, background, detector)
     trained = read_backend_for(backend, start.encoder) if backend else None
-    recordings = dict(clips.map(lambda _, clip: _embed(start, found, clip), threads))
+    known = replace(start, earlier={}) if sync else start  # pooled recordings are then enrolled anew, one by one
+    heard = dict(material.audio.map(lambda _, clip: _embed(known, found, clip), threads))
     with nullcontext() if database is None else updating(database):
         before = start
         if database is not None and Path(database).exists():  # again, because another enrolment may have ended since
             if not is_same_network((before := read_database(database)).encoder.probe, found.probe):
                 raise InputError(f"{database} was made with another encoder meanwhile; run this again")
             before = replace(before, encoder=start.encoder)
-        spellings = enrolled_spellings(set(speaker_of.values()), before.names, are_ids)
-        speaker_of = {key: spellings[name] for key, name in speaker_of.items()}
-        after = _add(before.with_backend(trained) if trained else before, recordings, speaker_of, clips.tally)
+        after = _updated(before.with_backend(trained) if trained else before, material, heard, sync)
         if database is not None:
             write_database(database, after)
-    if left_out := sorted(set(speaker_of.values()) - set(after.names)):
-        log.warning("not enrolled, since all their recordings were skipped: %s", some(left_out, 20))
     warn_if_unsafe(after, database or "the enrolment")
-    log.info("%s has %d speakers; %s", database or "the enrolment", len(after.names), clips.tally)
+    log.info("%s has %d speakers; %s", database or "the enrolment", len(after.names), material.audio.tally)
     return Speakers.of_database(after, found)
-
-
-def remove(database: Path | str, names: Iterable[str] | str) -> None:
-    """Take speakers out, with all that was stored of them.
-
-    database: a file from `enroll` or sid-enroll.
-    names: one name or several. If any is not there, `InputError` is raised and none is removed.
-    """
-    unwanted = set(map(composed, [names] if isinstance(names, str) else names))
-    with updating(database):
-        before = read_database(database)
-        stored = {name for name in before.names if composed(name) in unwanted}
-        if strangers := sorted(unwanted - set(map(composed, stored))):
-            raise InputError(f"{database} has no speaker {some(strangers)}; see 'sid-speakers list'")
-        write_database(database, before.without(stored))

@@ -1,18 +1,28 @@
 """Which enrolled speaker a name means, given that one name can be spelt in several ways."""
 
 import logging
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from speakertools.errors import InputError
 from speakertools.identify.decisions import NO_SPEECH, UNKNOWN
-from speakertools.io.names import as_key, composed
+from speakertools.io.names import as_key, composed, is_visible
 
 log = logging.getLogger(__name__)
 
 
-def require_possible_names(names: Iterable[str]) -> None:
+def require_possible_names(names: Collection[str]) -> None:
+    for name in names:
+        if not isinstance(name, str) or not name.strip() or not is_visible(name):
+            raise InputError(f"{name!r} cannot be a speaker's name; give text without invisible characters")
     if reserved := sorted(name for name in names if name.lower() in (UNKNOWN, NO_SPEECH)):
         raise InputError(f"'{reserved[0]}' is an answer, so it cannot be a speaker's name; rename or move it")
+
+
+def stored_name(name: str, enrolled: Collection[str]) -> str:
+    """The enrolled name that the user typed."""
+    if (found := next((each for each in enrolled if composed(each) == composed(name)), None)) is None:
+        raise InputError(f"there is no speaker {name}; see 'sid-speakers list'")
+    return name if name in enrolled else found
 
 
 def enrolled_spellings(names: Collection[str], enrolled: Collection[str], are_ids: bool) -> dict[str, str]:
@@ -37,6 +47,6 @@ def enrolled_spellings(names: Collection[str], enrolled: Collection[str], are_id
     for name in dict.fromkeys([*enrolled, *spellings.values()]):
         first = likenesses.setdefault(as_key(composed(name).strip()).casefold(), name)
         if first != name and {first, name} & in_use:
-            remedy = "if they are one person, remove one with sid-speakers and spell them alike"
+            remedy = "if they are one person, join them with 'sid-speakers merge'"
             log.warning("'%s' and '%s' are two speakers; %s", first, name, remedy)
     return spellings

@@ -7,19 +7,26 @@ from pathlib import Path
 
 from speakertools.backend.campplus import CAMPPLUS_BACKEND
 from speakertools.backend.cosine import CosineBackend
+from speakertools.backend.plda import PldaBackend
+from speakertools.diarization.segmentation import DetectorSegmenter, NetworkSegmenter, Segmenter
 from speakertools.encoders.builtin.encoder import BUILTIN, BuiltinEncoder
+from speakertools.encoders.encoder import Encoder
 from speakertools.encoders.onnx import OnnxEncoder, is_same_network
 from speakertools.encoders.pretrained import (
     CAMPPLUS,
     CAMPPLUS_SIZE,
+    SEGMENTATION,
     models_folder,
     open_campplus,
     open_network,
     path_of,
 )
 from speakertools.errors import InputError
+from speakertools.io.files import head_of
+from speakertools.io.hdf5 import kind_in
 from speakertools.io.names import escaped
-from speakertools.store import version_1
+from speakertools.io.tables.streams import is_command
+from speakertools.store import plda, version_1
 from speakertools.store.backend import TrainedBackend, read_backend
 from speakertools.store.background import read_background
 from speakertools.store.database import Database, NetworkRecord
@@ -46,6 +53,16 @@ def choose_encoder(encoder: Name = None, background: Name = None) -> tuple[AnyEn
         raise InputError(f"there is no encoder or file {encoder}; give {BUILTIN}, {CAMPPLUS} or an ONNX file")
     network = open_campplus() if encoder == CAMPPLUS else open_network(Path(encoder))
     return network, CAMPPLUS_BACKEND if network.name == CAMPPLUS else CosineBackend()
+
+
+def choose_segmenter(segmentation: Name, encoder: Encoder) -> Segmenter:
+    """`network`, `detector` or an ONNX file. The built-in encoder needs no download, so by default it uses none."""
+    is_installed = os.path.lexists(path := path_of(SEGMENTATION))
+    if segmentation == "detector" or not (segmentation or (is_installed and encoder.name != BUILTIN)):
+        return DetectorSegmenter()
+    if not os.path.exists(path := path if segmentation in (None, "network") else Path(str(segmentation))):
+        raise InputError(f"there is no file {path}; run 'sid-model get', or give --segmentation=detector")
+    return NetworkSegmenter(path)
 
 
 def record_of(encoder: AnyEncoder) -> BuiltinEncoder | NetworkRecord:
@@ -86,7 +103,15 @@ def encoder_of(database: Database, path: Path | str, encoder: Name = None, backg
     return found
 
 
+def _holds_plda(path: Path | str) -> bool:
+    return (kind_in(path) or ("",))[0] == plda.KIND
+
+
 def read_backend_for(path: Path | str, encoder: BuiltinEncoder | NetworkRecord) -> CosineBackend:
+    if _holds_plda(path):
+        raise InputError(
+            f"{path} is a PLDA, which gives no probabilities and serves sid-vector-score only; train --type=cosine"
+        )
     trained = read_backend(path)
     if trained.encoder_probe is None or not is_same_network(trained.encoder_probe, encoder.probe):
         remedy = "give the same --encoder to sid-embed, sid-backend-train and sid-enroll"
@@ -94,8 +119,8 @@ def read_backend_for(path: Path | str, encoder: BuiltinEncoder | NetworkRecord) 
     return trained.backend
 
 
-def choose_backend(name: str | None, background: Name = None) -> TrainedBackend | None:
-    """An encoder's own back end, which needs no network, or a file from sid-backend-train."""
+def choose_backend(name: str | None, background: Name = None) -> TrainedBackend | PldaBackend | None:
+    """An encoder's own back end, which needs no network, a file from sid-backend-train, or Kaldi's PLDA."""
     if name == BUILTIN or (background and not name):
         model = read_background(background)
         return TrainedBackend(model.backend, model.encoder.part_sizes, model.encoder.probe)
@@ -103,7 +128,11 @@ def choose_backend(name: str | None, background: Name = None) -> TrainedBackend 
         raise InputError(f"a background model is for the back end {BUILTIN}; leave out --background or --backend")
     if name == CAMPPLUS:
         return TrainedBackend(CAMPPLUS_BACKEND, (CAMPPLUS_SIZE,), None)
-    return read_backend(name) if name else None
+    if not name:
+        return None
+    if is_command(name) or plda.is_kaldi_plda(head_of(name)):
+        return PldaBackend(plda.read_kaldi_plda(name), None, False)
+    return plda.read_plda_backend(name) if _holds_plda(name) else read_backend(name)
 
 
 def warn_if_unsafe(database: Database, path: Path | str) -> None:

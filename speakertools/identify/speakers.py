@@ -16,10 +16,11 @@ from speakertools.features.detection import RATE, SpeechDetector
 from speakertools.identify.audio import Audio, as_clip
 from speakertools.identify.decisions import UNKNOWN_PRIOR, Answer, rank, require_prior
 from speakertools.identify.parts import encoder_of, warn_if_unsafe
-from speakertools.identify.timeline import Turn, join_turns, windows_of
+from speakertools.identify.timeline import join_turns, windows_of
 from speakertools.io.audio.array import ArrayDecoder
 from speakertools.io.audio.file import Channel
 from speakertools.io.audio.views import resampled
+from speakertools.io.data.turns import Turn
 from speakertools.store.database import Database, read_database
 
 
@@ -74,8 +75,17 @@ class Speakers:
         return detected_speech(as_clip(audio, channel).blocks(RATE), self.detector)
 
     def _scores(self, speech: Iterable[Speech]) -> Floats | None:
-        embedding = self._test_encoder.embed(speech)
+        return self.scores_of(self._test_encoder.embed(speech))
+
+    def scores_of(self, embedding: Embeddings | None) -> Floats | None:
+        """As `scores`, of what the encoder gave."""
         return None if embedding is None else self._scorer.scores(embedding)[0]
+
+    def require_calibration(self) -> None:
+        """Raise `InputError` if the back end gives no probabilities."""
+        if not self.backend.is_calibrated:
+            remedy = "enrol with a --backend from sid-backend-train"
+            raise InputError(f"this encoder has no trained back end, so it cannot tell a stranger; {remedy}")
 
     def embed(self, audio: Audio, *, channel: Channel = "auto") -> Floats | None:
         """The recording's embedding, of unit length, or `None` if it holds no speech."""
@@ -88,7 +98,7 @@ class Speakers:
 
     def log_ratios(self, audio: Audio, *, channel: Channel = "auto") -> Floats | None:
         """The log-likelihood ratio of each of `names` against a stranger, or `None` if there is no speech."""
-        require_prior(UNKNOWN_PRIOR, self.backend.is_calibrated)
+        self.require_calibration()
         return self.scores(audio, channel=channel)
 
     def rank(

@@ -1,7 +1,7 @@
 """Who speaks when: overlapping windows, and their answers joined into turns."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,18 +10,11 @@ from speakertools.encoders.encoder import FRAME_SHIFT, FRAMES_PER_SECOND, Speech
 from speakertools.errors import InputError
 from speakertools.features.detection import runs_of
 from speakertools.identify.decisions import NO_SPEECH
+from speakertools.io.data.turns import Turn
 
 _STEPS_PER_WINDOW = 4
 _MIN_WINDOW_SECONDS, _MAX_WINDOW_SECONDS = 0.1, 600
 _LONGEST_PAUSE_SECONDS = 0.5  # within one turn
-
-
-@dataclass(frozen=True)
-class Turn:
-    speaker: str  # a name or UNKNOWN
-    start: float  # seconds
-    end: float
-    probability: float | None  # the mean over the turn
 
 
 def windows_of(speech: Iterable[Speech], seconds: float) -> Iterator[tuple[Speech, Ints]]:

@@ -78,6 +78,13 @@ def require_writable(path: Path | str) -> None:
         raise StreamError(f"cannot write {path}: it is read-only; allow it with chmod, or write to another name")
 
 
+def require_folder_for(path: Path | str) -> None:
+    """For an output that is written only after long work."""
+    require_writable(path)
+    if not os.access(Path(os.path.realpath(path)).parent, os.W_OK) or os.path.isdir(path):
+        raise StreamError(f"cannot write {path}; give a file in a folder that exists and that you may write to")
+
+
 def _take_on_owner(descriptor: int, status: os.stat_result) -> None:
     """Only root can give a file away. Others can still keep its group."""
     for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):

@@ -17,3 +17,8 @@ def open_file(path: Path | str) -> IO[bytes]:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}; check the path") from None
     note_input(file.fileno())
     return file
+
+
+def head_of(path: Path | str, size: int = 4096) -> bytes:
+    with open_file(path) as file:
+        return file.read(size)

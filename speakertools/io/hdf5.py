@@ -4,7 +4,7 @@ import io
 import math
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ FORMAT_VERSIONS = {
     "LDA statistics file": 1,
     "speech detector": 1,
     "back end": 1,
+    "PLDA back end": 1,
     "background model": 2,
     "speaker database": 2,
 }
@@ -154,3 +155,15 @@ def open_hdf5(path: Path | str, kind: str) -> Iterator[Hdf5Reader]:
                 yield Hdf5Reader(file, os.fstat(raw.fileno()).st_size)
         except (OSError, KeyError, RuntimeError, UnicodeDecodeError, OverflowError) as error:
             raise InputError(f"the file is damaged ({error}); restore it, or write it again") from None
+
+
+def kind_in(path: Path | str) -> tuple[str, int] | None:
+    """The kind and format version of a file of ours, and `None` for any other."""
+    import h5py
+
+    with open_file(path) as raw, suppress(OSError, KeyError, RuntimeError, ValueError, TypeError):
+        if raw.read(len(SIGNATURE)) == SIGNATURE:
+            with h5py.File(raw, "r") as file:
+                maker, _, kind = bytes(file.attrs["format"]).decode().partition(" ")
+                return (kind, int(file.attrs["format_version"])) if maker == "speakertools" else None
+    return None

@@ -6,7 +6,7 @@ import numpy as np
 
 from speakertools.arrays import Floats
 from speakertools.errors import InputError, naming, some
-from speakertools.evaluation.detection import equal_error_rate, error_curve, min_dcf
+from speakertools.evaluation.detection import Costs, Detection
 from speakertools.evaluation.fusion import pool, standardised_by_test, train_fusion
 from speakertools.evaluation.identification import Trials, ranks
 from speakertools.evaluation.normalisation import cohort_statistics, standardise
@@ -74,15 +74,23 @@ def fusion_weights(truth: Map[str] | Scores, systems: Sequence[Scores], p_target
         )
 
 
-def detection_rates(truth: Scores, given: Scores, p_target: float, c_miss: float, c_fa: float) -> dict[str, str]:
+def detection_of(truth: Scores, given: Scores) -> Detection:
     values = given.values_for(truth)
     with naming(truth.name):
-        curve = error_curve(values, truth.values == 1)
+        return Detection.of(values, truth.values == 1)
+
+
+def detection_rates(truth: Scores, detection: Detection, all_costs: Sequence[Costs]) -> dict[str, str]:
+    """With several priors, each cost's name ends in its own."""
+    costs = {f"_{each.p_target:g}" * (len(all_costs) > 1): each for each in all_costs}
     return {
-        "eer": f"{100 * equal_error_rate(*curve):.2f}",
-        "min_dcf": f"{min_dcf(*curve, p_target, c_miss, c_fa):.4f}",
+        "eer": f"{100 * detection.equal_error_rate:.2f}",
+        **{f"min_dcf{ending}": f"{detection.min_dcf(each):.4f}" for ending, each in costs.items()},
         "trials": str(len(truth.values)),
         "targets": f"{truth.values.sum():.0f}",
+        **{f"act_dcf{ending}": f"{detection.actual_dcf(each):.4f}" for ending, each in costs.items()},
+        "cllr": f"{detection.cllr:.4f}",
+        "min_cllr": f"{detection.min_cllr:.4f}",
     }
 
 

@@ -1,12 +1,16 @@
 """Which models each test is scored against."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from speakertools.arrays import Floats
+import numpy as np
+
+from speakertools.arrays import Floats, Ints
 from speakertools.errors import InputError, some
 from speakertools.io.data.scores import parse_trials
 from speakertools.io.tables.table import Table
 from speakertools.io.tables.text import read_lines
+
+_BLOCK_VALUES = 1 << 20
 
 
 class TrialPlan:
@@ -41,3 +45,9 @@ class TrialPlan:
             yield test, names, values
         for test in waiting:
             scored.tally.reject(test, InputError(f"{self._name} lists it, but the table lacks it; add it to the table"))
+
+
+def in_blocks(score: Callable[[Ints, Ints], Floats], first: Ints, second: Ints, dim: int) -> Floats:
+    """The scores of a long list of pairs of rows, with few vectors gathered at a time."""
+    size = max(1, _BLOCK_VALUES // dim)
+    return np.concatenate([score(first[at : at + size], second[at : at + size]) for at in range(0, len(first), size)])

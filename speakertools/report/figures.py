@@ -3,19 +3,21 @@
 import io
 from collections.abc import Callable
 from pathlib import Path
-from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from speakertools.arrays import Floats
+from speakertools.errors import InputError
+from speakertools.evaluation.detection import Detection
+from speakertools.io.tables.streams import open_output
 from speakertools.io.tables.tsv import read_tsv
 from speakertools.report import paper
+from speakertools.report.det import det_rows, draw_det
+from speakertools.report.tables import Rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-Rows = list[dict[str, str]]
 
 
 def _column(rows: Rows, name: str) -> Floats:
@@ -109,18 +111,6 @@ def _context(axes: "Axes", rows: Rows) -> None:
     axes.set(xlabel="Gaussians", ylabel="Accuracy (%), with 95% intervals")
 
 
-def _det(axes: "Axes", rows: Rows) -> None:
-    def probit(rates: Floats) -> list[float]:
-        return [NormalDist().inv_cdf(rate / 100) for rate in rates.clip(1e-3, 100 - 1e-3)]
-
-    for system, points in _by(rows, "system").items():
-        axes.plot(probit(_column(points, "false_alarm")), probit(_column(points, "miss")), label=system)
-    ticks = np.array([0.1, 0.5, 2, 5, 10, 20, 40, 60, 80])
-    places, labels = probit(ticks), [f"{tick:g}" for tick in ticks]
-    axes.set(xticks=places, xticklabels=labels, yticks=places, yticklabels=labels)
-    axes.set(xlim=(places[0], places[-2]), ylim=(places[0], places[-1]), xlabel="False alarms (%)", ylabel="Misses (%)")
-
-
 # name: its table, its title and how to draw it
 FIGURES: dict[str, tuple[str, str, Callable[["Axes", Rows], None]]] = {
     "improved": ("improved", "Whitened EMCs beside the MFCC baselines", _error_by_enrolment),
@@ -133,28 +123,41 @@ FIGURES: dict[str, tuple[str, str, Callable[["Axes", Rows], None]]] = {
     "eigen-speakers": ("eigen-speakers", "Background transforms in the first two directions", _speakers),
     "mllr": ("mllr", "Accuracy against adaptation period", _period),
     "lda": ("lda", "Accuracy with LDA on spliced frames", _context),
-    "det": ("det", "Detection errors, with each test's scores standardised", _det),
+    "det": ("det", "Detection errors, with each test's scores standardised", draw_det),
+    "verification": ("verification-det", "Detection errors", draw_det),
 }
 
 
-def draw_figures(folder: Path) -> dict[str, bytes]:
-    """PNG images of all figures whose tables are in the folder."""
+def _image(draw: Callable[["Axes", Rows], None], rows: Rows, title: str, form: str = "png") -> bytes:
     import textwrap
 
     from matplotlib.figure import Figure
 
-    images = {}
-    for name, (table, title, draw) in FIGURES.items():
-        if (folder / f"{table}.tsv").exists() and (rows := read_tsv(folder / f"{table}.tsv")):
-            figure = Figure(figsize=(6.4, 4.4), layout="constrained")
-            axes = figure.subplots()
-            draw(axes, rows)
-            figure.suptitle(title)
-            source = "; ".join(rows[0][name] for name in ("corpus", "sessions", "caveat") if name in rows[0])
-            axes.set_title(textwrap.fill(source, 90), fontsize=8.5, color="0.35", parse_math=False)
-            axes.grid(alpha=0.3)
-            if axes.get_legend_handles_labels()[0]:
-                axes.legend(fontsize=8.5)
-            figure.savefig(image := io.BytesIO(), format="png", dpi=130)
-            images[name] = image.getvalue()
-    return images
+    figure = Figure(figsize=(6.4, 4.4), layout="constrained")
+    axes = figure.subplots()
+    draw(axes, rows)
+    figure.suptitle(title, parse_math=False)
+    source = "; ".join(rows[0][name] for name in ("corpus", "sessions", "caveat") if name in rows[0])
+    axes.set_title(textwrap.fill(source, 90), fontsize=8.5, color="0.35", parse_math=False)
+    axes.grid(alpha=0.3)
+    if axes.get_legend_handles_labels()[0] and not axes.get_legend():
+        axes.legend(fontsize=8.5)
+    figure.savefig(image := io.BytesIO(), format=form, dpi=130)
+    return image.getvalue()
+
+
+def draw_figures(folder: Path) -> dict[str, bytes]:
+    """PNG images of all figures whose tables are in the folder."""
+    return {
+        name: _image(draw, rows, title)
+        for name, (table, title, draw) in FIGURES.items()
+        if (folder / f"{table}.tsv").exists() and (rows := read_tsv(folder / f"{table}.tsv"))
+    }
+
+
+def write_det(path: Path, name: str, detection: Detection) -> None:
+    if (form := path.suffix.lower()[1:]) not in ("png", "pdf", "svg"):
+        raise InputError(f"{path}: a plot cannot be written in this format; end the name in .png, .pdf or .svg")
+    rows = [{column: str(value) for column, value in row.items()} for row in det_rows("", detection)]
+    with open_output(path) as stream:
+        stream.write(_image(draw_det, rows, f"Detection errors of {name}", form))

@@ -5,8 +5,8 @@ from itertools import islice
 from pathlib import Path
 
 from speakertools.io.tables.tsv import read_tsv
+from speakertools.report.tables import Rows
 
-Rows = list[dict[str, str]]
 _SENTENCES = 2
 
 

@@ -9,16 +9,16 @@ import numpy as np
 
 from speakertools.arrays import Floats, Mask
 from speakertools.errors import InputError
-from speakertools.evaluation.detection import error_curve
+from speakertools.evaluation.detection import Detection
 from speakertools.evaluation.fusion import standardised_by_test
 from speakertools.evaluation.identification import Trials
 from speakertools.io.data.scores import closed_set, read_scores
 from speakertools.io.tables.readers import read_features
 from speakertools.io.tables.text import Map, read_map
+from speakertools.report.det import det_rows
 from speakertools.report.tables import Row
 
 _CONFUSIONS = 15
-_CURVE_POINTS = 200
 
 
 def job_files(folder: Path, pattern: str) -> list[Path]:
@@ -69,13 +69,7 @@ class Cell:
 
     def detection_curve(self, system: str) -> Iterator[Row]:
         """Log-likelihoods have no common scale, so each test's scores are first standardised over the speakers."""
-        misses, false_alarms = error_curve(self.standard_scores.ravel(), self._is_target.ravel())
-        for index in np.unique(len(misses) - np.geomspace(1, len(misses), _CURVE_POINTS).astype(int)):
-            yield {
-                "system": system,
-                "miss": 100 * float(misses[index]),
-                "false_alarm": 100 * float(false_alarms[index]),
-            }
+        return det_rows(system, Detection.of(self.standard_scores.ravel(), self._is_target.ravel()))
 
 
 def read_cell(truth: Map[str], files: list[Path]) -> Cell:

@@ -12,6 +12,7 @@ from speakertools.io.tables.tsv import read_tsv, tsv_line
 from speakertools.report.headings import heading
 
 Row = Mapping[str, str | int | float | Interval | None]
+Rows = list[dict[str, str]]  # as they are read back
 LABELS = ("corpus", "sessions", "acoustic_model", "caveat")  # the same in every row, and shown once above the table
 CAPTIONS = {
     "improved": "Error (%) of whitened EMCs and their joint system, beside the MFCC baselines",

@@ -1,14 +1,14 @@
 """The speaker database. It holds its own detector, back end and built-in encoder, so its answers outlast an upgrade."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from speakertools.arrays import Floats
+from speakertools.arrays import Floats, Ints
 from speakertools.backend.cosine import CosineBackend
 from speakertools.encoders.builtin.encoder import BuiltinEncoder
 from speakertools.encoders.embeddings import Embeddings
@@ -25,6 +25,8 @@ from speakertools.store.background import encoder_contents, read_encoder_group
 from speakertools.store.detector import detector_contents, read_detector, read_detector_group
 
 _KIND = "speaker database"
+_ID_LENGTH = 12  # hexadecimal digits
+_COLUMNS = {"speaker": "speakers", "digest": "digests", "file": "files", "origin": "origins"}
 POOLED = ""  # in place of a digest: the row stands for all that a speaker had in format version 1
 
 
@@ -43,36 +45,54 @@ class NetworkRecord:
 
 
 @dataclass(frozen=True)
+class Recording:
+    speaker: str
+    digest: str  # of the samples, so that it survives renaming and lossless conversion
+    file: str = ""  # its name within the speaker's folder, or its key
+    origin: str = ""  # a digest of the long recording that labels cut it from
+
+    @property
+    def id(self) -> str:
+        return self.digest[:_ID_LENGTH]
+
+
+@dataclass(frozen=True)
 class Database:
     detector: NetworkDetector
     encoder: BuiltinEncoder | NetworkRecord
     backend: CosineBackend
-    # One of each for every recording.
-    embeddings: Embeddings
-    speakers: list[str]
-    digests: list[str]  # of the samples
+    embeddings: Embeddings  # of each recording
+    recordings: list[Recording]
     earlier: dict[str, str]  # the speaker of each digest within a pooled row
     cohort_statistics: Floats  # of each of `names`
 
     @cached_property
     def names(self) -> list[str]:
-        return sorted(set(self.speakers))
+        return sorted({recording.speaker for recording in self.recordings})
+
+    @cached_property
+    def places(self) -> Ints:
+        """Of each recording's speaker in `names`."""
+        return self._places_in(self.names)
+
+    def _places_in(self, names: list[str]) -> Ints:
+        places = {name: place for place, name in enumerate(names)}
+        return np.array([places.get(recording.speaker, -1) for recording in self.recordings], int)
 
     @cached_property
     def owners(self) -> dict[str, str]:
         """The speaker of every recording, by its digest."""
-        return self.earlier | {digest: name for digest, name in zip(self.digests, self.speakers, strict=True) if digest}
+        return self.earlier | {each.digest: each.speaker for each in self.recordings if each.digest != POOLED}
 
     def speaker_embeddings(self, names: list[str]) -> Embeddings:
-        places = {name: place for place, name in enumerate(names)}
-        groups = np.array([places.get(name, -1) for name in self.speakers], int)
+        groups = self._places_in(names)
         if (groups >= 0).all():
             return self.embeddings.means(groups)
         return self.embeddings[np.flatnonzero(groups >= 0)].means(groups[groups >= 0])
 
     def summary(self) -> list[tuple[str, int, float, float]]:
         """Each name, its recordings, and its seconds of speech: wider than a telephone's, and all."""
-        counts, places = Counter(self.owners.values()), np.searchsorted(self.names, self.speakers)
+        counts, places = Counter(self.owners.values()), self.places
         seconds = self.embeddings.seconds
         wide, whole = (
             np.bincount(places, each)
@@ -80,43 +100,44 @@ class Database:
         )
         return [(name, counts[name], float(wide[place]), float(whole[place])) for place, name in enumerate(self.names)]
 
-    def _rows(self, rows: list[int]) -> "Database":
-        speakers, digests = ([column[row] for row in rows] for column in (self.speakers, self.digests))
-        return replace(self, embeddings=self.embeddings[rows], speakers=speakers, digests=digests)
-
-    def _with_statistics(self, old: "Database", changed: Collection[str]) -> "Database":
-        known = dict(zip(old.names, old.cohort_statistics, strict=True))
-        if names := sorted(changed):
+    def _with_statistics(self, known: dict[str, Floats]) -> "Database":
+        if names := [name for name in self.names if name not in known]:
             known |= zip(names, self.backend.cohort_statistics(self.speaker_embeddings(names)), strict=True)
-        return replace(
-            self,
-            cohort_statistics=np.array([known[name] for name in self.names]).reshape(
-                -1, len(self.encoder.part_sizes), 2
-            ),
-        )
+        statistics = np.array([known[name] for name in self.names]).reshape(-1, len(self.encoder.part_sizes), 2)
+        return replace(self, cohort_statistics=statistics)
 
-    def with_more(self, embeddings: Embeddings, speakers: list[str], digests: list[str]) -> "Database":
+    def _holding(self, embeddings: Embeddings, rows: Mapping[int, Recording], earlier: dict[str, str]) -> "Database":
+        """With these rows of the embeddings, by speaker, so that one recording each needs no copy to be scored."""
+        order = sorted(rows, key=lambda row: rows[row].speaker)
+        new = replace(self, embeddings=embeddings[order], recordings=[rows[row] for row in order], earlier=earlier)
+        before, after = Counter(self.recordings), Counter(new.recordings)
+        changed = {recording.speaker for recording in (before - after) + (after - before)}
+        kept = zip(self.names, self.cohort_statistics, strict=True)
+        return new._with_statistics({name: statistics for name, statistics in kept if name not in changed})
+
+    def with_more(self, embeddings: Embeddings, recordings: list[Recording]) -> "Database":
         joined = Embeddings.joined([self.embeddings, embeddings.compact()])
-        more = replace(self, embeddings=joined, speakers=self.speakers + speakers, digests=self.digests + digests)
-        # By speaker, so that a database of one recording each needs no copy to be scored.
-        return more._rows(sorted(range(len(joined)), key=more.speakers.__getitem__))._with_statistics(
-            self, set(speakers)
-        )
+        return self._holding(joined, dict(enumerate(self.recordings + recordings)), self.earlier)
 
-    def without(self, names: Collection[str]) -> "Database":
-        fewer = self._rows([row for row, name in enumerate(self.speakers) if name not in names])
-        earlier = {digest: name for digest, name in self.earlier.items() if name not in names}
-        return replace(fewer, earlier=earlier)._with_statistics(self, [])
+    def keeping(self, is_kept: Callable[[Recording], bool]) -> "Database":
+        rows = {row: recording for row, recording in enumerate(self.recordings) if is_kept(recording)}
+        pooled = {recording.speaker for recording in rows.values() if recording.digest == POOLED}
+        return self._holding(self.embeddings, rows, {key: name for key, name in self.earlier.items() if name in pooled})
+
+    def renamed(self, names: Mapping[str, str]) -> "Database":
+        recordings = (replace(each, speaker=names.get(each.speaker, each.speaker)) for each in self.recordings)
+        earlier = {digest: names.get(name, name) for digest, name in self.earlier.items()}
+        return self._holding(self.embeddings, dict(enumerate(recordings)), earlier)
 
     def with_backend(self, backend: CosineBackend) -> "Database":
-        return replace(self, backend=backend)._with_statistics(self, self.names)
+        return replace(self, backend=backend)._with_statistics({})
 
 
 def empty_database(
     detector: NetworkDetector, encoder: BuiltinEncoder | NetworkRecord, backend: CosineBackend
 ) -> Database:
     nobody = Embeddings.zeros(0, encoder.part_sizes)
-    return Database(detector, encoder, backend, nobody, [], [], {}, np.zeros((0, len(encoder.part_sizes), 2)))
+    return Database(detector, encoder, backend, nobody, [], {}, np.zeros((0, len(encoder.part_sizes), 2)))
 
 
 def _read_network(file: Hdf5Reader) -> NetworkRecord:
@@ -146,7 +167,9 @@ def _read_version_1(file: Hdf5Reader) -> Database:
     encoder, earlier = read_encoder_group(file.group("background")), _digests(file, "recording")
     backend, names = version_1.read_backend(file.group("background"), encoder.part_sizes), sorted(set(earlier.values()))
     embeddings, statistics = version_1.read_speakers(file, names, encoder.part_sizes)
-    return Database(read_detector(), encoder, backend, embeddings, names, [POOLED] * len(names), earlier, statistics)
+    return Database(
+        read_detector(), encoder, backend, embeddings, [Recording(name, POOLED) for name in names], earlier, statistics
+    )
 
 
 def read_database(path: Path | str) -> Database:
@@ -165,8 +188,7 @@ def read_database(path: Path | str) -> Database:
             encoder,
             read_backend_group(file.group("backend"), sizes),
             Embeddings(vectors, sizes, seconds, novelty, rows.floats("acoustics", count, ACOUSTICS_SIZE)),
-            speakers,
-            rows.strings("digests", count),
+            list(map(Recording, *(rows.strings(column, count) for column in _COLUMNS.values()))),
             _digests(file, "earlier"),
             file.floats("cohort_statistics", len(set(speakers)), len(sizes), 2),
         )
@@ -183,8 +205,7 @@ def _encoder_group(encoder: BuiltinEncoder | NetworkRecord) -> Contents:
 def write_database(path: Path | str, database: Database) -> None:
     embeddings = database.embeddings
     recordings: Contents = {
-        "speakers": database.speakers,
-        "digests": database.digests,
+        **{column: [getattr(each, field) for each in database.recordings] for field, column in _COLUMNS.items()},
         "embeddings": embeddings.vectors,
         "seconds": embeddings.seconds,
         "novelty": embeddings.novelty,

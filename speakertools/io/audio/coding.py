@@ -1,6 +1,7 @@
 """Pass samples through a lossy codec and back, in memory."""
 
 import io
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
@@ -13,7 +14,7 @@ Codec = Literal["mp3", "opus", "aac"]
 _ENCODERS = {"mp3": ("libmp3lame", "mp3"), "opus": ("libopus", "ogg"), "aac": ("aac", "mp4")}  # and a container
 
 
-def encoded(samples: Floats, rate: int, codec: Codec, bits_per_second: int, quickly: bool = False) -> bytes:
+def encoded(blocks: Iterable[Floats], rate: int, codec: Codec, bits_per_second: int, quickly: bool = False) -> bytes:
     """A whole file of one channel. `quickly` trades a little quality for several times the speed."""
     import av
 
@@ -23,13 +24,16 @@ def encoded(samples: Floats, rate: int, codec: Codec, bits_per_second: int, quic
     with av.open(file, "w", form) as container:
         stream = container.add_stream(encoder, rate, options, layout="mono", bit_rate=bits_per_second)
         assert isinstance(stream, av.AudioStream)
-        frame = av.AudioFrame.from_ndarray(np.asarray(samples[None] / FULL_SCALE, np.float32), "fltp", "mono")
-        frame.rate, frame.pts = rate, 0
-        container.mux([*stream.encode(frame), *stream.encode(None)])
+        done = 0
+        for block in filter(len, blocks):
+            frame = av.AudioFrame.from_ndarray(np.asarray(block[None] / FULL_SCALE, np.float32), "fltp", "mono")
+            frame.rate, frame.pts, done = rate, done, done + len(block)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
     return file.getvalue()
 
 
 def through_codec(samples: Floats, rate: int, codec: Codec, bits_per_second: int) -> Floats:
     """As many samples, at the same times."""
-    audio = AudioFile(io.BytesIO(encoded(samples, rate, codec, bits_per_second, quickly=True)))
+    audio = AudioFile(io.BytesIO(encoded([samples], rate, codec, bits_per_second, quickly=True)))
     return np.resize(np.concatenate(list(audio.blocks(0, rate))), len(samples))

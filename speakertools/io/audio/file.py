@@ -121,8 +121,11 @@ class AudioFile:
         with naming(self.name):
             return self.decoder.frames
 
-    def chosen_channel(self, channel: Channel, start: int, stop: int | None) -> int | Literal["mix"]:
-        """For `auto`, a segment is judged with excerpts of the whole, since the other person may be silent in it."""
+    def single_channel(self, channel: Channel, start: int, stop: int | None) -> int | Literal["mix"] | None:
+        """What to read, or `None` if `auto` finds that the channels may be different people.
+
+        A segment is judged with excerpts of the whole, since the other person may be silent in it.
+        """
         if channel != "auto":
             return channel
         if self.channels == 1:
@@ -135,7 +138,10 @@ class AudioFile:
                 self._survey = self._survey or channels.survey(self.decoder)
             own = [] if self._survey.is_complete else [channels.compare(self.decoder, start, stop)]
             comparison = sum(own, self._survey)
-        if comparison is None or (chosen := comparison.voice_channel()) is None:
+        return None if comparison is None else comparison.voice_channel()
+
+    def chosen_channel(self, channel: Channel, start: int, stop: int | None) -> int | Literal["mix"]:
+        if (chosen := self.single_channel(channel, start, stop)) is None:
             remedy = "choose with --channel=0 or --channel=1, or join them with --channel=mix"
             raise InputError(f"its {self.channels} channels differ and may be different people; {remedy}")
         return chosen

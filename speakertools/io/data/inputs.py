@@ -9,7 +9,7 @@ from typing import TypeVar
 from speakertools.errors import InputError
 from speakertools.io.audio.file import Channel
 from speakertools.io.data.folders import list_recordings
-from speakertools.io.data.recordings import Clip, clips_of_files, read_clips
+from speakertools.io.data.recordings import STDIN, Clip, clips_of_files, read_clips
 from speakertools.io.tables.specifiers import is_specifier
 from speakertools.io.tables.table import Table, Tally
 
@@ -32,7 +32,7 @@ class Inputs:
         self.has_tables = None in self._files.values()
 
     def _list(self, name: str) -> list[str]:
-        if not Path(name).exists():
+        if name != STDIN and not Path(name).exists():
             raise InputError(f"there is no file or folder {name}; check the path")
         if not Path(name).is_dir():
             return [name]
@@ -44,8 +44,9 @@ class Inputs:
 
     def short_names(self) -> dict[str, str]:
         """Each file's name without folder and extension, which is how RTTM knows it, unless two would share it."""
-        stems = Counter(Path(file).stem for file in self.files)
-        return {file: Path(file).stem if stems[Path(file).stem] == 1 else file for file in self.files}
+        stems = {file: "stdin" if file == STDIN else Path(file).stem for file in self.files}
+        uses = Counter(stems.values())
+        return {file: stem if uses[stem] == 1 else file for file, stem in stems.items()}
 
     def _tables(self) -> Iterator[Table[Clip]]:
         """Files and folders that follow each other make one, so that threads can share them."""

@@ -1,6 +1,6 @@
 """Tables of audio: wav.scp or an archive of WAV files, cut by an optional segments file."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +16,7 @@ from speakertools.io.tables.specifiers import parse_read
 from speakertools.io.tables.table import Table, Tally, progress
 from speakertools.io.tables.text import Map, Report, fail, parse_float, read_entries, read_lists
 
+STDIN = "-"
 MAX_OVERSHOOT_SECONDS = 0.5  # as Kaldi's extract-segments: durations are often rounded up
 
 
@@ -92,7 +93,7 @@ def clips_of(wav: Map[str], segments: Map[Segment] | None, tally: Tally, channel
 
 def clips_of_files(files: Collection[str], tally: Tally, channel: Channel) -> Table[Clip]:
     """Plain files, each its own key. A name is never run."""
-    paths = Table(((file, Path(file)) for file in files), tally, len(files))
+    paths = Table(((file, file if file == STDIN else Path(file)) for file in files), tally, len(files))
     return paths.map(lambda _, path: Clip(AudioFile(path), channel))
 
 
@@ -113,12 +114,17 @@ def audio_problems(wav: Map[str], segments: Map[Segment] | None) -> Iterator[tup
             yield key, error
 
 
-def read_clips(rspecifier: str, segments: str | None = None, channel: Channel = "auto") -> Table[Clip]:
+def read_clips(
+    rspecifier: str, segments: str | None = None, channel: Channel = "auto", only: Container[str] | None = None
+) -> Table[Clip]:
+    """`only` spares opening the recordings with other keys."""
     specifier = parse_read(rspecifier)
     tally = Tally(rspecifier, specifier.permissive)
     if specifier.is_script:
-        return clips_of(read_entries(rspecifier), read_segments(segments) if segments else None, tally, channel)
+        entries = read_entries(rspecifier)
+        entries = entries if only is None else Map(rspecifier, (item for item in entries.items() if item[0] in only))
+        return clips_of(entries, read_segments(segments) if segments else None, tally, channel)
     if segments:
         raise StreamError(f"{rspecifier}: segments need to find their recordings; give the audio as 'scp:wav.scp'")
     files = Table(archive_entries(specifier.source, read_archived_wav, tally), tally)
-    return files.map(lambda _, file: Clip(AudioFile(file), channel))
+    return (files if only is None else files.only(only)).map(lambda _, file: Clip(AudioFile(file), channel))

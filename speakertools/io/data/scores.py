@@ -1,4 +1,4 @@
-"""Score files (`model test score`) and Kaldi's trial lists (`model test target|nontarget`)."""
+"""Score files (`model test score`), and trial lists in Kaldi's and VoxCeleb's forms."""
 
 import math
 from array import array
@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from speakertools.arrays import Floats, Ints
+from speakertools.arrays import Floats, Ints, Mask
 from speakertools.errors import InputError, some
 from speakertools.io.tables.streams import marking_failure, open_output
 from speakertools.io.tables.text import Map, parse_float, read_lines, read_map
 
 _LABELS = {"target": 1.0, "nontarget": 0.0}
+_DIGITS = {"1": 1.0, "0": 0.0}
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class Scores:
 
     def with_values(self, values: Floats) -> "Scores":
         return replace(self, values=values)
+
+    def subset(self, kept: Mask) -> "Scores":
+        return replace(self, rows=self.rows[kept], columns=self.columns[kept], values=self.values[kept])
 
     def values_for(self, wanted: "Scores") -> Floats:
         """The values of the other table's pairs, in its order. None may be missing."""
@@ -65,7 +69,7 @@ def _positions(known: Sequence[str], names: Sequence[str]) -> Ints:
     return np.array([index.get(name, -1) for name in names], np.int64)
 
 
-def _collect(name: str, pairs: Iterable[tuple[str, str, float]]) -> Scores:
+def _collect(name: str, pairs: Iterable[tuple[str, str, float]], allow_repeats: bool = False) -> Scores:
     models: dict[str, int] = {}
     tests: dict[str, int] = {}
     rows, columns, values = array("q"), array("q"), array("d")
@@ -76,10 +80,13 @@ def _collect(name: str, pairs: Iterable[tuple[str, str, float]]) -> Scores:
     if not values:
         raise InputError(f"{name}: the table is empty; check the step that made it")
     scores = Scores(name, list(models), list(tests), np.array(rows), np.array(columns), np.array(values))
-    _, first, counts = np.unique(scores.rows * len(models) + scores.columns, return_index=True, return_counts=True)
-    if counts.max() > 1:
-        raise InputError(f"{name}: the trial '{scores.pair(first[counts.argmax()])}' stands twice; keep one line")
-    return scores
+    _, first, places = np.unique(scores.rows * len(models) + scores.columns, return_index=True, return_inverse=True)
+    is_repeat = first[places] != np.arange(len(places))
+    if len(
+        bad := np.flatnonzero(abs(scores.values - scores.values[first[places]]) > 0 if allow_repeats else is_repeat)
+    ):
+        raise InputError(f"{name}: the trial '{scores.pair(bad[0])}' stands twice; keep one line")
+    return scores.subset(~is_repeat) if allow_repeats else scores
 
 
 def read_scores(*names: Path | str) -> Scores:
@@ -96,25 +103,53 @@ def read_scores(*names: Path | str) -> Scores:
     return _collect(str(names[0]), pairs())
 
 
+def kaldi_key(path: str) -> str:
+    """What Kaldi's recipes call a file of VoxCeleb's: id10270/x6uYqmx31kE/00001.wav is id10270-x6uYqmx31kE-00001."""
+    return path.removesuffix(".wav").removesuffix(".m4a").replace("/", "-")
+
+
+def _label_field(name: Path | str, lines: list[tuple[int, str]]) -> int | None:
+    """Where the labels stand if they are 1 and 0. The whole list decides, since a key may be a digit too."""
+    if not lines or len(fields := lines[0][1].split()) != 3 or fields[2].lower() in _LABELS:
+        return None
+    possible = [place for place in (0, -1) if fields[place] in _DIGITS]
+    if (
+        len(possible) == 2
+        and len(possible := [at for at in possible if all(line.split()[at] in _DIGITS for _, line in lines)]) != 1
+    ):
+        raise InputError(f"{name}: the first or the last field may be the label; write 'model test target|nontarget'")
+    return possible[0] if possible else None
+
+
 def parse_trials(name: Path | str, lines: Iterable[tuple[int, str]], labelled: bool = True) -> Scores:
-    """Trials, with the value 1 for a target and 0 for a non-target. Unless `labelled`, labels are not kept."""
+    """Trials, with the value 1 for a target and 0 for a non-target. Unless `labelled`, labels are not kept.
+
+    Lists in VoxCeleb's form are drawn at random, so a trial may stand twice in them. It counts once.
+    """
+    place = _label_field(name, lines := list(lines))
+    labels = _LABELS if place is None else _DIGITS
+    form = {None: "model test target|nontarget", 0: "1|0 first second", -1: "model test 1|0"}[place]
 
     def pairs() -> Iterable[tuple[str, str, float]]:
         for number, line in lines:
             fields = line.split()
-            if not (len(fields) == 3 and fields[2].lower() in _LABELS) and (labelled or len(fields) != 2):
-                raise InputError(f"{name}, line {number}: expected 'model test target|nontarget', found {line[:60]!r}")
-            yield fields[0], fields[1], _LABELS[fields[2].lower()] if labelled else math.nan
+            label = labels.get(fields.pop(-1 if place is None else place).lower()) if len(fields) == 3 else math.nan
+            if label is None or len(fields) != 2 or (math.isnan(label) and (labelled or place is not None)):
+                raise InputError(f"{name}, line {number}: expected '{form}', found {line[:60]!r}")
+            yield fields[0], fields[1], label if labelled else math.nan
 
-    return _collect(str(name), pairs())
+    return _collect(str(name), pairs(), allow_repeats=place == 0)
 
 
-def read_truth(name: Path | str) -> Map[str] | Scores:
+def parse_truth(name: Path | str, lines: list[tuple[int, str]]) -> Map[str] | Scores:
     """The truth about tests: an utt2spk, or a trial list, which has three fields."""
-    lines = list(read_lines(name))
     if lines and len(lines[0][1].split()) == 3:
         return parse_trials(name, lines)
     return read_map(name, lines=lines)
+
+
+def read_truth(name: Path | str) -> Map[str] | Scores:
+    return parse_truth(name, list(read_lines(name)))
 
 
 def write_scores(name: str, rows: Iterable[tuple[str, Sequence[str], Floats]]) -> None:
@@ -132,12 +167,15 @@ def write_scores(name: str, rows: Iterable[tuple[str, Sequence[str], Floats]]) -
             )
 
 
-def rows_of(scores: Scores) -> Iterable[tuple[str, Sequence[str], Floats]]:
-    """The pairs in their order, as `write_scores` takes them."""
-    starts = np.flatnonzero(np.diff(scores.rows, prepend=-1)).tolist()
-    for start, stop in zip(starts, [*starts[1:], len(scores.rows)], strict=True):
-        models = [scores.models[column] for column in scores.columns[start:stop].tolist()]
-        yield scores.tests[scores.rows[start]], models, scores.values[start:stop]
+def write_pairs(name: str, scores: Scores) -> None:
+    """In their order."""
+    if len(bad := np.flatnonzero(~np.isfinite(scores.values))):
+        raise InputError(f"the score of '{scores.pair(bad[0])}' is not finite; check that the inputs belong together")
+    triples = zip(scores.columns.tolist(), scores.rows.tolist(), scores.values.tolist(), strict=True)
+    with open_output(name) as stream, marking_failure(stream, name):
+        stream.writelines(
+            f"{scores.models[column]} {scores.tests[row]} {value:.9g}\n".encode() for column, row, value in triples
+        )
 
 
 def read_systems(names: Sequence[str]) -> tuple[Scores, Floats]:

@@ -7,6 +7,7 @@ import numpy as np
 from speakertools.arrays import Array
 from speakertools.errors import InputError, naming
 from speakertools.io.tables.binary import MARKER, MAX_VALUES, read_binary, write_binary
+from speakertools.io.tables.npy import MAGIC, as_kaldi_object, read_npy
 from speakertools.io.tables.streams import open_input, open_output
 from speakertools.io.tables.text import MAX_LINE_BYTES
 
@@ -26,12 +27,24 @@ def read_object(stream: IO[bytes], kind: Kind) -> Array:
         if stream.read(1) != MARKER[1:]:
             raise InputError("the binary marker is damaged; write the file again")
         array = read_binary(stream)
+    elif first == MAGIC[:1]:
+        return from_numpy(read_npy(stream, first), kind)
     else:
         array = _read_text(stream, first)
         if kind == "matrix" and not array.size:  # an empty matrix and an empty vector look alike in text
             array = np.zeros((0, 0), np.float32)
+    return _of_kind(array, kind)
+
+
+def _of_kind(array: Array, kind: Kind) -> Array:
+    """Many toolkits write an embedding as a matrix of one row."""
+    array = array[0] if kind == "vector" and array.ndim == 2 and len(array) == 1 else array
     require_kind(array, kind)
     return array
+
+
+def from_numpy(array: Array, kind: Kind) -> Array:
+    return _of_kind(as_kaldi_object(array, kind in ("integer vector", "any")), kind)
 
 
 def require_kind(array: Array, kind: Kind) -> None:
@@ -106,10 +119,10 @@ def write_object(stream: IO[bytes], array: Array, text: bool, compress: bool = F
             stream.write(b"]\n")
 
 
-def read_matrix(name: str) -> Array:
-    """A file that holds one matrix and no key, such as an LDA transform."""
+def read_matrix(name: str, kind: Kind = "matrix") -> Array:
+    """A file that holds one matrix, or vector, and no key, such as an LDA transform."""
     with open_input(name) as stream, naming(name):
-        matrix = read_object(stream, "matrix")
+        matrix = read_object(stream, kind)
         require_finite(matrix)
         return matrix
 

@@ -13,8 +13,9 @@ from speakertools.arrays import Array, Floats
 from speakertools.errors import InputError, LeftOut, StreamError, naming
 from speakertools.io.names import as_key, escaped
 from speakertools.io.spool import Spool
-from speakertools.io.tables.objects import Kind, read_object, require_finite
-from speakertools.io.tables.specifiers import apply_range, as_specifier, parse_read, split_range
+from speakertools.io.tables.npy import SUFFIXES, numpy_entries
+from speakertools.io.tables.objects import Kind, from_numpy, read_object, require_finite
+from speakertools.io.tables.specifiers import apply_range, as_specifier, is_specifier, parse_read, split_range
 from speakertools.io.tables.streams import FAILURE_KEY, open_input
 from speakertools.io.tables.table import Table, Tally
 from speakertools.io.tables.text import MAX_KEY_BYTES, check_key, read_entries
@@ -103,9 +104,29 @@ def _finite(_: str, array: Array) -> Array:
     return array
 
 
+def is_table(name: str) -> bool:
+    return is_specifier(name) or name.lower().endswith(SUFFIXES)
+
+
+def _numpy_table(path: str, tally: Tally, kind: Kind) -> Table[Array]:
+    seen: set[str] = set()
+
+    def checked(key: str, array: Array) -> Array:
+        check_key(key)
+        if key in seen:
+            raise InputError("duplicate key; give each entry its own key")
+        seen.add(key)
+        return _finite(key, from_numpy(array, kind))
+
+    return Table(numpy_entries(Path(path), kind == "vector"), tally).map(checked)
+
+
 def read_table(rspecifier: str, kind: Kind) -> Table[Array]:
-    specifier = parse_read(rspecifier)
+    """A .npy or .npz file needs no `ark:` before it."""
+    specifier = parse_read(f"ark:{rspecifier}" if is_table(rspecifier) and not is_specifier(rspecifier) else rspecifier)
     tally = Tally(rspecifier, specifier.permissive)
+    if not specifier.is_script and specifier.source.lower().endswith(SUFFIXES):
+        return _numpy_table(specifier.source, tally, kind)
     if specifier.is_script:
         entries = read_entries(rspecifier)
         table = Table(entries.items(), tally, len(entries)).map(lambda _, entry: read_entry(entry, kind))

@@ -28,6 +28,7 @@ class Tally:
     done: int = 0
     failed: int = 0
     passed_over: int = 0  # files in a folder that are no recordings
+    offers_skip: bool = True  # whether the command has --skip-bad
 
     def __str__(self) -> str:
         others = f", passed over {self.passed_over} that are not recordings" if self.passed_over else ""
@@ -38,7 +39,9 @@ class Tally:
         if isinstance(error, StreamError):
             raise error
         if not self.permissive and not isinstance(error, LeftOut):
-            raise StreamError(f"{self.name}: key {key}: {error}" if self.name else _about(key, error) + _SKIP) from None
+            raise StreamError(
+                f"{self.name}: key {key}: {error}" if self.name else _about(key, error) + _SKIP * self.offers_skip
+            ) from None
         log.warning("%s", f"{self.name}: skipped {key}: {error}" if self.name else f"skipped {_about(key, error)}")
         self.failed += 1
 
@@ -60,6 +63,19 @@ def progress(items: Iterable[Value], total: int | None = None, unit: str = "item
     from tqdm import tqdm
 
     return tqdm(items, total=total, unit=unit, leave=False)
+
+
+def progress_in_seconds(blocks: Iterable[Array], rate: int, total: Callable[[], float], title: str) -> Iterator[Array]:
+    """Of one long recording. Its length is asked for only on a terminal, since finding it may take a pass."""
+    if not sys.stderr.isatty():
+        yield from blocks
+        return
+    from tqdm import tqdm
+
+    with tqdm(None, title, (seconds := round(total())), leave=False, unit=" s", delay=1) as bar:
+        for block in blocks:
+            yield block
+            bar.update(min(round(len(block) / rate), seconds - round(bar.n)))
 
 
 class Table(Generic[Value]):

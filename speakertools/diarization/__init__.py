@@ -1,0 +1,1 @@
+"""Who spoke when: segmentation into pieces, clustering into voices, and turns."""
