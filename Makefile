@@ -2,7 +2,7 @@
 PYTHON ?= python3
 CORPUS ?= synthetic
 NJ ?= 2
-export CORPUS CORPORA NJ MANIFEST SOUNDS
+export CORPUS CORPORA NJ MANIFEST SOUNDS DATA
 
 BIN := .venv/bin
 # Through the environment, so that the shell takes a path with spaces or quotes as one word.
@@ -13,7 +13,8 @@ EMC_TABLES := $(addprefix table-,mfcc eigen-dim emc joint improved cost variants
 TELEPHONE_TABLES := $(addprefix table-,mllr lda extensions)
 
 .NOTPARALLEL:
-.PHONY: demo install test lint tables report figure-fratio benchmark benchmark-identify accuracy $(EMC_TABLES) $(TELEPHONE_TABLES)
+.PHONY: demo install test lint tables report figure-fratio benchmark benchmark-identify benchmark-diarize accuracy
+.PHONY: table-verification table-diarization $(EMC_TABLES) $(TELEPHONE_TABLES)
 
 demo: install
 	recipes/mandarin_emc/run.sh --nj "$$NJ" --tables joint
@@ -50,7 +51,13 @@ figure-fratio: install
 $(TELEPHONE_TABLES): table-%: install
 	$(TELEPHONE) --tables $*
 
-# Each recipe that knows the corpus makes all its tables, and then its report.html.
+table-verification: install
+	recipes/verification/run.sh $(RUN)
+
+table-diarization: install
+	recipes/diarization/run.sh $(RUN) --data "$$DATA" --sounds "$$SOUNDS"
+
+# Each paper's recipe that knows the corpus makes all its tables, and then its report.html.
 tables report: install
 ifneq ($(CORPUS),spidre)
 	$(EMC)
@@ -64,6 +71,9 @@ benchmark: install .venv/installed-test
 
 benchmark-identify: install .venv/installed-benchmark
 	$(BIN)/python -m benchmarks.identify_speed $(OPTIONS)
+
+benchmark-diarize: install .venv/installed-benchmark
+	$(BIN)/python -m benchmarks.diarize_speed $(OPTIONS)
 
 accuracy: install
 	$(BIN)/python -m benchmarks.accuracy $(OPTIONS)

@@ -38,7 +38,7 @@ def _rows(encoder: str, clips: list[str]) -> list[list[str]]:
     }
     if encoder == CAMPPLUS:
         scripts["sherpa-onnx, embedding only"] = (
-            f"python -m benchmarks.sherpa {shlex.quote(str(path_of(CAMPPLUS)))} {listed}"
+            f"python -m benchmarks.sherpa embed {shlex.quote(str(path_of(CAMPPLUS)))} {listed}"
         )
     timings = dict(zip(scripts, medians([f"{script} >/dev/null" for script in scripts.values()], 3), strict=True))
     rows = [

@@ -159,7 +159,7 @@ def test_librispeech_in_its_official_layout_for_both_recipes(sh):
     )
     write("LibriSpeech/librispeech-lexicon.txt", "A  AH0\nA  AH1\nA\tEY1\n")
     corpus = librispeech.prepare(Path())
-    assert corpus.lexicon == ["A AH", "A EY"]
+    assert corpus.files["lexicon.txt"] == ["A AH", "A EY"]
     Path("LibriSpeech/librispeech-lexicon.txt").unlink()
     assert librispeech.prepare(Path()).parts == corpus.parts
     assert set(corpus.parts["background"].spk2utt) == {"19", "116"}

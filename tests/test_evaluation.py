@@ -50,7 +50,7 @@ def test_detection_rates_match_scikit_learn(seed, prior):
     scores = np.round(np.random.default_rng(seed).normal(is_target, 1), 1)
     false_alarms, hits, _ = roc_curve(is_target, scores, drop_intermediate=False)
     detection = Detection.of(scores, is_target)
-    np.testing.assert_allclose(curve, [1 - hits[::-1], false_alarms[::-1]], atol=1e-12)
+    np.testing.assert_allclose(detection.curve, [1 - hits[::-1], false_alarms[::-1]], atol=1e-12)
     rate = detection.equal_error_rate
     assert np.minimum(1 - hits, false_alarms).max() - 1e-9 <= rate <= np.maximum(1 - hits, false_alarms).min() + 1e-9
     costs = [prior * np.mean(scores[:100] < t) + (1 - prior) * np.mean(scores[100:] >= t) for t in [*scores, np.inf]]

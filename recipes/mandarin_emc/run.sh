@@ -159,7 +159,7 @@ if $needs_background; then
   if wanted best; then
     step --over "$exp/trials/enroll" "$exp/best/enroll" seconds="$enroll_seconds" cut_enrolment_audio
     step --over "$exp/trials/test" "$exp/best/test" cut_test_audio --first="$test_seconds" --window="$window" --shift="$window_shift"
-    encoders=${encoders:-$(installed_encoders | paste -sd' ' -)}
+    encoders=${encoders:-$(installed_encoders)}
     for encoder in $encoders; do
       step --over "$exp/best/enroll" "$exp/best/$encoder/models" seconds="$enroll_seconds" encoder="$encoder" embed_enrolments
       step --over "$exp/best/test" "$exp/best/$encoder/scores" seconds="$enroll_seconds" encoder="$encoder" \

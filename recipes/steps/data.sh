@@ -26,17 +26,16 @@ write_digest() {
   (sid-data digest "$@" && find "$dir" -type f \( -name description -o -name '*.txt' \) -exec cksum {} + | sort) | cksum >"$dir/.digest"
 }
 
-# join_jobs PREFIX SUFFIX: the files PREFIX.1SUFFIX, PREFIX.2SUFFIX..., in the order of the jobs.
+# join_jobs PREFIX SUFFIX: the files PREFIX1SUFFIX, PREFIX2SUFFIX..., in the order of the jobs.
 join_jobs() {
   local number jobs
   jobs=$(<"${1%/*}/num_jobs")
-  for ((number = 1; number <= jobs; number++)); do cat "$1.$number$2"; done
+  for ((number = 1; number <= jobs; number++)); do cat "$1$number$2"; done
 }
 
 # join_arks STEP: in the order of the jobs, so that their number does not change a model.
 join_arks() {
-  local number
-  for ((number = 1; number <= $(<"$1/num_jobs"); number++)); do cat "$1/$number.ark"; done
+  join_jobs "$1/" .ark
 }
 
 # split_data DATA JOBS

@@ -4,20 +4,13 @@
 
 # Writes $exp/data/*/background, and sets sound_options.
 prepare_training_data() {
-  local kind sources
+  local sources
   require_counts stage stop_stage seed
   require_positive nj
   require_booleans force
   require_name name
   cmd="$cmd --num-threads $nj"
-  sound_options=()
-  if [ -n "$sounds" ]; then
-    sounds=$(absolute "$sounds")
-    for kind in noise music rooms; do
-      [ ! -d "$sounds/$kind" ] || sound_options+=("--$kind=$sounds/$kind")
-    done
-    [ ${#sound_options[@]} -gt 0 ] || die "$sounds has none of the folders noise, music and rooms; check --sounds"
-  fi
+  choose_sounds
   if [ -n "$data" ]; then
     IFS=: read -r -a sources <<<"$data"
     step --always "$exp/data" import_sources "$caller" "$sounds" "${sources[@]}"
@@ -31,7 +24,7 @@ prepare_training_data() {
 
 # finish_sources SOUNDS
 finish_sources() {
-  [ -z "$1" ] || find -L "$1" -type f -exec cksum {} + | sort >"$dir/sounds.txt"
+  list_sounds "$1"
   write_digest "$dir"/*/background
 }
 

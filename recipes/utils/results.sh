@@ -3,7 +3,8 @@
 # Keeps $exp/results, which holds the tables of one set of options and one state of the data.
 
 print_settings() {
-  local name
+  local name configs=("${mfcc_config:-/dev/null}")
+  [ ! -d conf ] || configs+=(conf/*)
   printf 'option\tvalue\n'
   for name in $(option_names); do
     case $name in
@@ -11,7 +12,7 @@ print_settings() {
       *) printf '%s\t%s\n' "${name//_/-}" "${!name//[[:cntrl:]]/ }" ;;
     esac
   done
-  printf 'checksum\t%s\n' "$(cat "$exp/data/.result" "${mfcc_config:-conf/mfcc.conf}" conf/* run.sh "${libraries[@]}" - \
+  printf 'checksum\t%s\n' "$(cat "$exp/data/.result" "${configs[@]}" run.sh "${libraries[@]}" - \
     <<<"$shared_checksum $programs_checksum" | cksum | tr ' ' -)"
   [ -z "$outdated" ] || printf 'kept-although-outdated\t%s\n' "${outdated# }"
 }

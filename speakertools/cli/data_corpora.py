@@ -5,12 +5,15 @@ from pathlib import Path
 import click
 
 from speakertools.cli import options
-from speakertools.cli.command import Group, arguments, command, log, option
-from speakertools.corpora import aishell, librispeech, speechocean, synthetic, telephone
+from speakertools.cli.command import Group, arguments, command, log, option, refuse_without
+from speakertools.corpora import aishell, diarization, librispeech, speechocean, synthetic, telephone, verification
+from speakertools.corpora.conversations import write_conversations
 from speakertools.corpora.corpus import Corpus
 from speakertools.corpora.download import OPENSLR, download
+from speakertools.corpora.sounds import Sounds
 from speakertools.corpora.splits import require_separate_speakers
 from speakertools.io.data.kaldi_form import in_kaldi_order, write_data_dir
+from speakertools.io.data.sources import read_any
 from speakertools.io.tables.text import write_lines
 
 _RESOURCES = {
@@ -22,7 +25,15 @@ _RESOURCES = {
 
 
 def add_corpus_commands(parent: Group) -> None:
-    for subcommand in (fetch, synthesise, prepare, prepare_telephone):
+    for subcommand in (
+        fetch,
+        synthesise,
+        converse,
+        prepare,
+        prepare_telephone,
+        prepare_verification,
+        prepare_diarization,
+    ):
         parent.add_command(subcommand)
 
 
@@ -32,8 +43,8 @@ def _write(corpus: Corpus, folder: Path) -> None:
             require_separate_speakers(corpus.parts["background"], data)
         write_data_dir(folder / name, in_kaldi_order(data))
         log.info("%s: %d utterances of %d speakers", name, len(data.utt2spk), len(data.spk2utt))
-    if corpus.lexicon:
-        write_lines(folder / "lexicon.txt", corpus.lexicon)
+    for name, lines in corpus.files.items():
+        write_lines(folder / name, lines)
     write_lines(folder / "description", [corpus.description])
 
 
@@ -113,3 +124,68 @@ def prepare_telephone(corpus: str, manifest_corpora: str, folder: str, num_speak
     else:
         prepared = telephone.from_librispeech(source, corpus == "librispeech-dev", num_speakers, seed)
     _write(prepared, Path(folder))
+
+
+@command("prepare-verification", "sid-data prepare-verification own strangers people pairs")
+@option("--trials", None, "For voxceleb1 or own: a list in Kaldi's or VoxCeleb's form.", metavar="FILE")
+@option("--per-speaker", 40, "Background recordings of each, at most.", low=2)
+@options.seed
+@click.argument("corpus", type=click.Choice(["own", "librispeech", "voxceleb1", "synthetic"]))
+@arguments("<source>...", "<folder>")
+def prepare_verification(
+    corpus: str, source: tuple[str, ...], folder: str, trials: str | None, per_speaker: int, seed: int
+) -> None:
+    """Write the data directories background, dev and eval, and a trial list for each of the last two.
+
+    The source is the folder of corpora or, for own, a background and an evaluation source. Pairs that are not given are
+    drawn at random, across sessions where utt2session names them.
+    """
+    if len(paths := list(map(Path, source))) != (2 if corpus == "own" else 1):
+        raise click.UsageError("give one folder of corpora or, for own, a background and an evaluation source")
+    if corpus == "own":
+        background, evaluation = (in_kaldi_order(read_any(path)) for path in paths)
+        listed = verification.read_trials(Path(trials)) if trials else None
+        sides = verification.Sides(paths[1].resolve().name, background, evaluation, listed)
+    elif corpus == "voxceleb1":
+        sides = verification.of_voxceleb1(paths[0], Path(trials) if trials else None)
+    else:
+        refuse_without("voxceleb1 or own", "trials")
+        sides = (
+            verification.of_librispeech(paths[0])
+            if corpus == "librispeech"
+            else verification.of_synthetic(paths[0], seed)
+        )
+    prepared = verification.prepare(sides, per_speaker, seed)
+    require_separate_speakers(prepared.parts["dev"], prepared.parts["eval"])
+    _write(prepared, Path(folder))
+
+
+@command("converse", "sid-data converse --sizes=2,3 --seconds=30 people talks")
+@option("--sizes", "2,2,3,4,4,6,8,1", "Speakers in each conversation.", options.COUNTS)
+@option("--seconds", 180.0, "Of each, at most.", low=5, high=3600)
+@options.sounds
+@options.seed
+@arguments("<source>", "<folder>")
+def converse(
+    source: str,
+    folder: str,
+    sizes: list[int],
+    seconds: float,
+    noise: str | None,
+    music: str | None,
+    rooms: str | None,
+    seed: int,
+) -> None:
+    """Simulate conversations among a source's speakers, as NAME.wav with the true turns in NAME.rttm.
+
+    One turn in seven overlaps the last. Every second conversation has a room, noise, music or a codec.
+    """
+    sounds = Sounds.gather(noise, music, rooms, seed, len(sizes))
+    write_conversations(read_any(Path(source)), sizes, seconds, sounds, seed, Path(folder))
+
+
+@command("prepare-diarization", "sid-data prepare-diarization talks talk_data")
+@arguments("<folder>", "<data-dir>")
+def prepare_diarization(folder: str, data_dir: str) -> None:
+    """Write a data directory of a folder's recordings, with its RTTM files as rttm.txt and any UEM files as uem.txt."""
+    diarization.prepare(Path(folder), Path(data_dir))

@@ -11,10 +11,9 @@ from speakertools.features import psf
 from speakertools.features.mfcc import WINDOW_TYPES, MfccOptions
 from speakertools.io.audio.file import Channel
 from speakertools.io.data.recordings import read_clips
-from speakertools.io.tables.specifiers import is_specifier, parse_write
 from speakertools.io.tables.table import Tally
-from speakertools.io.tables.text import read_map, write_lines
-from speakertools.io.tables.writers import open_writer
+from speakertools.io.tables.text import read_map
+from speakertools.io.tables.writers import open_writer, write_text_table
 from speakertools.pipelines.features import FRONT_ENDS, FeatureExtractor, FrameSteps
 
 _MFCC_OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -75,6 +74,7 @@ def _mfcc_options(function: Function) -> Function:
 @option("--speech-detector", "energy", "none calls every frame speech.", ("energy", "none"))
 @option("--write-vad", None, "Write the speech decisions for all frames.", metavar="W")
 @option("--write-utt2dur", None, "Write durations in seconds, as text.", metavar="FILE")
+@options.num_frames
 @option("--min-duration", 0.0, "Skip shorter audio, in seconds.", low=0)
 @option("--allow-downsample", True, "Resample audio above the target rate.")
 @option("--allow-upsample", False, "Resample audio below it, whose upper band is then empty.")
@@ -100,6 +100,7 @@ def main(
     speech_detector: str,
     write_vad: str | None,
     write_utt2dur: str | None,
+    write_num_frames: str | None,
     min_duration: float,
     allow_downsample: bool,
     allow_upsample: bool,
@@ -139,11 +140,11 @@ def main(
     clips = read_clips(wav_r, segments, channel)
     table = clips.map(lambda key, clip: (*extract(key, clip), clip.seconds if write_utt2dur else 0), num_threads)
     durations = []
-    with open_writer(feats_w, compress) as write, open_writer(write_vad) as write_decisions:
+    with open_writer(feats_w, compress, write_num_frames) as write, open_writer(write_vad) as write_decisions:
         for key, (frames, speech, seconds) in table:
             write(key, frames)
             write_decisions(key, speech)
             durations.append(f"{key} {seconds:.7g}")
     if write_utt2dur:
-        write_lines((is_specifier(write_utt2dur) and parse_write(write_utt2dur).archive) or write_utt2dur, durations)
+        write_text_table(write_utt2dur, durations)
     return table.tally

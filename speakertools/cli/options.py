@@ -24,12 +24,20 @@ def _parse_priors(text: str) -> list[float]:
     return priors
 
 
+def _parse_counts(text: str) -> list[int]:
+    if not all(part.isdecimal() and int(part) for part in text.split(",")):
+        raise InputError(f"'{text}' is not a list of whole numbers above 0")
+    return list(map(int, text.split(",")))
+
+
+COUNTS = Parsed("list", _parse_counts)
 PRIORS = Parsed("list", _parse_priors)
 NUMBERS = Parsed("list", lambda text: [parse_float(part, text) for part in text.split(",")])
 
 threads = option("--num-threads", 1, "Threads. They do not change the result.", low=1, high=256)
 seed = option("--seed", 0, "Seed of the random choices.")
 compress = option("--compress", False, "Write compressed matrices, as Kaldi's copy-feats does.")
+num_frames = option("--write-num-frames", None, "Write utt2num_frames, as text.", metavar="FILE")
 columns = option("--columns", None, "Keep these columns, counted from 0: 1-12,14-23.", Parsed("list", parse_columns))
 delta_order = option("--delta-order", 0, "Append deltas up to this order.", high=4)
 delta_window = option("--delta-window", 2, "Frames on each side of a delta.", low=1, high=50)

@@ -6,9 +6,10 @@ from typing import Any
 
 from speakertools.cli.command import Command, arguments, command, group, log, option
 from speakertools.errors import InputError
+from speakertools.evaluation.detection import Costs
 from speakertools.io.tables.streams import open_output
 from speakertools.io.tables.text import write_lines
-from speakertools.report import analysis_tables, emc_tables, improved_tables, paper, telephone_tables
+from speakertools.report import analysis_tables, emc_tables, improved_tables, paper, task_tables, telephone_tables
 from speakertools.report.figures import draw_figures
 from speakertools.report.findings import findings
 from speakertools.report.page import render_page
@@ -154,6 +155,24 @@ def cost_table(mfcc: str, emc: str, model: str, eigen_h5: str) -> Tables:
 @option("--cmn", True, "Whether the EMCs come from features with the mean removed.")
 def fratio_table(ratios: str, cmn: bool) -> Tables:
     return analysis_tables.fratio_tables(Path(ratios), cmn)
+
+
+@maker(
+    "verification",
+    "exp/synthetic/data/eval_trials.txt exp/synthetic/data/eval/utt2spk exp/synthetic/scores/*/*",
+    "<trials>",
+    "<utt2spk>",
+    "<systems>...",
+)
+@option("--p-target", 0.01, "For the DCF: the prior of a target.", low=1e-9, high=1 - 1e-9)
+def verification_table(trials: str, utt2spk: str, systems: tuple[str, ...], p_target: float) -> Tables:
+    return task_tables.verification_tables(Path(trials), Path(utt2spk), list(map(Path, systems)), Costs(p_target))
+
+
+@maker("diarization", "exp/synthetic/data exp/synthetic/turns/*/*", "<data>", "<systems>...")
+@option("--collar", 0.25, "Seconds left out on each side of a reference boundary.", low=0)
+def diarization_table(data: str, systems: tuple[str, ...], collar: float) -> Tables:
+    return {"diarization": list(task_tables.diarization_rows(Path(data), list(map(Path, systems)), collar))}
 
 
 def _telephone(name: str, build: Callable[[dict[str, telephone_tables.Outcome]], Tables]) -> None:

@@ -49,5 +49,7 @@ def prepare(root: Path, seed: int) -> Corpus:
     )
     description = "synthetic Mandarin syllables (not real speech)" if (root / SYNTHETIC_NOTE).exists() else "AISHELL-1"
     return Corpus(
-        description, {"background": background, "eval": evaluation}, [line for _, line in read_lines(root / LEXICON)]
+        description,
+        {"background": background, "eval": evaluation},
+        {"lexicon.txt": [line for _, line in read_lines(root / LEXICON)]},
     )

@@ -16,7 +16,7 @@ from speakertools.store.lexicon import lexicon_entries
 class Corpus:
     description: str  # goes into every result table, so it says what is synthetic or simulated
     parts: dict[str, DataDir]  # such as background and eval
-    lexicon: list[str] = field(default_factory=list)  # its lines
+    files: dict[str, list[str]] = field(default_factory=dict)  # the lines of others, such as lexicon.txt
 
 
 def data_of_files(

@@ -75,4 +75,4 @@ def prepare(root: Path, development: bool = False) -> Corpus:
         )
 
     parts = {"background": background, "eval": of_chapters(1), "eval-sessions": of_chapters(_EVAL_CHAPTERS)}
-    return Corpus(name, parts, unstressed_lexicon(root / LEXICON) if (root / LEXICON).exists() else [])
+    return Corpus(name, parts, {"lexicon.txt": unstressed_lexicon(root / LEXICON)} if (root / LEXICON).exists() else {})

@@ -27,4 +27,8 @@ def prepare(root: Path) -> Corpus:
     background = combine([train, test.of_speakers(test.spk2utt.keys() - adults)])
     excerpt = "" if all(entry.lower().endswith(".wav") for entry in train.wav.values()) else " (re-encoded excerpt)"
     parts = {"background": background, "eval": test.of_speakers(adults)}
-    return Corpus(f"speechocean762 test adults{excerpt}", parts, unstressed_lexicon(home / "resource" / "lexicon.txt"))
+    return Corpus(
+        f"speechocean762 test adults{excerpt}",
+        parts,
+        {"lexicon.txt": unstressed_lexicon(home / "resource" / "lexicon.txt")},
+    )

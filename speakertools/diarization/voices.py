@@ -42,7 +42,8 @@ _PRIOR_PAIRS = 2.0  # weight of the usual cosine, in that of a voice
 _FEW_AND_MANY_PIECES, _PRIOR_WEIGHTS, _PRIOR_LIKENESSES = (12, 100), (0.1, 1.0), (0.7, 0.2)
 _DOUBT = 0.05  # times the deviation of a likeness, which is added to it so that small voices merge sooner
 # Music or another microphone makes a second voice of one person. The two take no turns, and a back end joins them.
-_FEW_EXCHANGES, _LEAST_LOG_RATIO, _LEAST_DISTANT_LIKENESS = 2, 2.0, 0.45
+_FEW_EXCHANGES, _FEW_EXCHANGES_SHARE = 2, 0.1  # the second is of all that the smaller one has
+_LEAST_LOG_RATIO, _LEAST_DISTANT_LIKENESS = 2.0, 0.45
 _COMPARED_PIECES = 64  # of a voice, for the back end
 _COINCIDING_SHARE = 0.6  # of a voice's time, for it to be the copy of one on another channel
 
@@ -90,6 +91,24 @@ def _renumbered(labels: Ints) -> Ints:
 def _members(labels: Ints) -> Mask:
     """(labels, items)."""
     return np.asarray(np.arange(labels.max() + 1)[:, None] == labels)
+
+
+def _best_pairs(merits: Floats, count: int) -> list[tuple[int, int]]:
+    """Up to so many with a finite merit, of which no two share a voice."""
+    merits, pairs = merits.copy(), []
+    for _ in range(count):
+        if merits.max() > -np.inf:
+            pairs.append(pair := divmod(int(merits.argmax()), len(merits)))
+            merits[pair, :] = merits[:, pair] = -np.inf
+    return pairs
+
+
+def _moves(count: int, pairs: list[tuple[int, int]]) -> Ints:
+    """Each voice's new label, once these have merged."""
+    targets = np.arange(count)
+    for first, second in pairs:
+        targets[first] = second
+    return _renumbered(targets)
 
 
 def _best_path(gains: Floats, change_costs: Floats) -> Ints:
@@ -173,34 +192,40 @@ class Clustering:
             means[voice] = self.embeddings[heard[rows[:: len(rows) // _COMPARED_PIECES + 1]]].mean()
         return self.backend.compare(side := Side.of(means, self.backend), side, mutually=True)
 
-    def _next_merge(self, voices: _Voices, labels: Ints, is_last_resort: bool) -> tuple[int, int] | None:
-        merits = likeness = self._likeness(voices, labels)
-        if likeness.max() < self.settings.least_likeness:
-            if not is_last_resort:
-                return None
-            may_merge = (likeness > _LEAST_DISTANT_LIKENESS) & (self.layout.exchanges(labels) <= _FEW_EXCHANGES)
-            may_merge &= self.backend.is_calibrated and may_merge.any() and self._log_ratios(labels) > _LEAST_LOG_RATIO
-            if may_merge.any():
-                merits = np.where(may_merge, likeness, -np.inf)
-            elif self.most and len(likeness) > self.most:  # the merge that misplaces least, as in Ward's method
-                merits = (likeness - 1) * np.minimum.outer(voices.weights + 1e-6, voices.weights + 1e-6)
-            else:
-                return None
-        first, second = np.unravel_index(merits.argmax(), merits.shape)
-        return int(first), int(second)
+    def _merged(self, voices: _Voices, labels: Ints, steps: int, is_forced: bool) -> Ints:
+        """The most alike, while they are alike enough. If forced, those whose merging misplaces least."""
+        for _ in range(steps):
+            merits = self._likeness(voices, labels)
+            if is_forced:
+                merits = (merits - 1) * (np.minimum.outer(voices.weights, voices.weights) + 1e-6)
+            elif merits.max() < self.settings.least_likeness:
+                break
+            moves = _moves(len(merits), _best_pairs(merits, 1))
+            voices, labels = voices.merged(moves), moves[labels]
+        return labels
+
+    def _merged_across_conditions(self, voices: _Voices, labels: Ints, steps: int) -> Ints:
+        likeness, exchanges = self._likeness(voices, labels), self.layout.exchanges(labels)
+        np.fill_diagonal(exchanges, 0)
+        few = np.maximum(_FEW_EXCHANGES, _FEW_EXCHANGES_SHARE * np.minimum.outer(*[exchanges.sum(axis=1)] * 2))
+        may_merge = (likeness > _LEAST_DISTANT_LIKENESS) & (exchanges <= few)
+        if not self.backend.is_calibrated or not may_merge.any():
+            return labels
+        merits = np.where(may_merge & (self._log_ratios(labels) > _LEAST_LOG_RATIO), likeness, -np.inf)
+        return _moves(len(merits), _best_pairs(merits, steps))[labels]
 
     def _settled(self, labels: Ints, merges_per_round: int) -> Ints:
         while True:
-            labels = self._reassigned(self._reassigned(labels))
-            voices, count = self._voices(labels)[0], labels.max() + 1
-            for done in range(min(merges_per_round, count - self.least)):
-                if (pair := self._next_merge(voices, labels, not done or merges_per_round > 1)) is None:
-                    break
-                moves: Ints = np.arange(len(voices.weights))
-                moves[pair[0]] = pair[1]
-                voices, labels = voices.merged(moves := _renumbered(moves)), moves[labels]
-            if labels.max() + 1 == count:
+            labels = self._reassigned(labels)
+            voices, count = self._voices(labels)[0], int(labels.max()) + 1
+            steps = min(merges_per_round, count - self.least)
+            if (merged := self._merged(voices, labels, steps, False)).max() + 1 == count:
+                merged = self._merged_across_conditions(voices, labels, steps)
+            if merged.max() + 1 == count and self.most:
+                merged = self._merged(voices, labels, min(steps, count - self.most), True)
+            if merged.max() + 1 == count:
                 return labels
+            labels = merged
 
     def _of_blocks(self, blocks: list[Ints], least: int) -> Ints:
         labels = np.full(len(self.embeddings), -1)

@@ -20,11 +20,12 @@ def ranks(scores: Floats, truth: Ints) -> Ints:
 
 @dataclass(frozen=True)
 class Interval:
-    """A figure in per cent, with its 95% interval."""
+    """A figure, usually in per cent, with its 95% interval."""
 
     value: float
     low: float
     high: float
+    decimals: int = 1  # that people are shown
 
     def complement(self) -> "Interval":
         return Interval(100 - self.value, 100 - self.high, 100 - self.low)
@@ -64,6 +65,8 @@ class Trials:
             return None
         before, after = self._resampled_sums(baseline), self._resampled_sums(wrong)
         low, high = np.percentile(1 - after[before > 0] / before[before > 0], [2.5, 97.5])
+        if not wrong.any():  # resampling shows no spread, so the rule of three bounds the errors
+            low = max(0, 1 - 3 / baseline.sum())
         return Interval(100 * float(1 - wrong.sum() / baseline.sum()), 100 * low, 100 * high)
 
     def halves(self) -> tuple[Mask, Mask]:

@@ -81,6 +81,14 @@ def _extensions(rows: Rows) -> Iterator[str]:
     yield f"The best system, {best['system']}, has {_per_cent(best, 'accuracy')}."
 
 
+def _lowest(column: str, words: str) -> Callable[[Rows], Iterator[str]]:
+    def say(rows: Rows) -> Iterator[str]:
+        best = min(rows, key=lambda row: float(row[column]))
+        yield f"The lowest {words} is {float(best[column]):.3g}%, by the system '{best['system']}'."
+
+    return say
+
+
 # Each table with a column that its sentences need, the most telling first.
 _FINDINGS: list[tuple[str, str, Callable[[Rows], Iterator[str]]]] = [
     ("improved", "reduction_from_best", _improved),
@@ -90,6 +98,8 @@ _FINDINGS: list[tuple[str, str, Callable[[Rows], Iterator[str]]]] = [
     ("mllr", "accuracy", _mllr),
     ("lda", "accuracy", _lda),
     ("extensions", "accuracy", _extensions),
+    ("verification", "eer", _lowest("eer", "equal error rate")),
+    ("diarization", "der", _lowest("der", "diarization error rate")),
 ]
 
 

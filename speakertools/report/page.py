@@ -39,7 +39,7 @@ def render_page(
     source = escape(max((table.source for table in results), key=len))
     yield '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
     yield f"<title>speakertools results. {source}</title><style>{_STYLE}</style>"
-    yield f"<h1>Speaker identification results</h1><p class=findings>{escape(' '.join(findings))}</p><p>{source}</p>"
+    yield f"<h1>Speaker recognition results</h1><p class=findings>{escape(' '.join(findings))}</p><p>{source}</p>"
     if images:
         yield "<h2>Figures</h2><div class=figures>"
         for name, image in images.items():

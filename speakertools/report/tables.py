@@ -28,15 +28,19 @@ CAPTIONS = {
     "mllr": "Accuracy (%) with dynamic MLLR; period 0 is no adaptation",
     "lda": "Accuracy (%) with LDA on spliced frames",
     "extensions": "Accuracy (%) of controls and of the paper's future work, on 5 s tests",
+    "verification": "Verification: equal error rate, detection costs and Cllr",
+    "diarization": "Diarization error (%), with overlap scored and without the number of speakers",
     "confusions": "The commonest confusions",
     "settings": "Settings",
 }
 LEGEND = {
-    "_low": "Brackets are 95% intervals over speakers.",
+    "_low": "Brackets are 95% intervals over {units}.",
+    "act_dcf": "Scores are calibrated on other speakers, but for an encoder's own back end, which is left as it comes.",
     "paper_": "The paper's figures are from its own corpus.",
     "cv_": "Cross-validated settings are chosen on each half of the speakers and applied to the other. "
     "The other choices use the test.",
-    "best_mfcc": "The settings were fixed on other speakers. Only the baselines are chosen on the test.",
+    "best_mfcc": "The settings were fixed on other speakers. "
+    "Those of the baselines and of equation 3 as printed are chosen on the test.",
 }
 _TEXT_WIDTH = 130
 
@@ -48,11 +52,8 @@ def write_table(path: Path, rows: Sequence[Row], labels: Mapping[str, str]) -> N
         cells: dict[str, str] = {}
         for name, value in {**row, **labels}.items():
             if isinstance(value, Interval):
-                cells |= {
-                    name: f"{value.value:.2f}",
-                    f"{name}_low": f"{value.low:.2f}",
-                    f"{name}_high": f"{value.high:.2f}",
-                }
+                figures = {name: value.value, f"{name}_low": value.low, f"{name}_high": value.high}
+                cells |= {column: f"{figure:.{value.decimals + 1}f}" for column, figure in figures.items()}
             else:
                 cells[name] = "" if value is None else f"{value:.5g}" if isinstance(value, float) else str(value)
         flat.append(cells)
@@ -80,14 +81,16 @@ def display(path: Path) -> Display:
 
     def cell(row: dict[str, str], name: str) -> str:
         if row.get(f"{name}_low"):
-            return "{:.1f} [{:.1f}, {:.1f}]".format(*(float(row[name + end]) for end in ("", "_low", "_high")))
+            decimals = max(1, len(row[name].partition(".")[2]) - 1)  # the file has one more
+            return "{} [{}, {}]".format(*(f"{float(row[name + end]):.{decimals}f}" for end in ("", "_low", "_high")))
         return row[name]
 
     grid = [list(map(heading, header)), *([cell(row, name) for name in header] for row in rows)]
-    if len(rows) < len(header) - 6:  # a few wide rows read better as columns
+    if len(rows) < len(header) - 6 and "system" not in header:  # a few wide rows read better as columns
         grid = [list(column) for column in zip(*grid, strict=True)]
     source = "; ".join(f"{heading(name)}: {rows[0][name]}" for name in LABELS if name in columns)
     legend = " ".join(text for mark, text in LEGEND.items() if any(mark in name for name in columns))
+    legend = legend.format(units="recordings" if "der" in columns else "speakers")
     return Display(CAPTIONS.get(path.stem, path.stem), source, grid[0], grid[1:], legend)
 
 

@@ -30,13 +30,8 @@ identify_windows() {
   local length
   sid-embed --encoder="$encoder" --write-quality="ark:$dir/quality.$job" "scp:$part/wav.scp" "ark:$dir/vectors.$job"
   for length in $seconds; do
-    sid-vector-score --backend="$encoder" --enroll-quality=ark:<(join_jobs "$1/$length.quality" "") \
-      --test-quality="ark:$dir/quality.$job" ark:<(join_jobs "$1/$length.vectors" "") "ark:$dir/vectors.$job" \
+    sid-vector-score --backend="$encoder" --enroll-quality=ark:<(join_jobs "$1/$length.quality." "") \
+      --test-quality="ark:$dir/quality.$job" ark:<(join_jobs "$1/$length.vectors." "") "ark:$dir/vectors.$job" \
       "$dir/$length-1.$job.scores"
   done
-}
-
-installed_encoders() {
-  echo builtin
-  sid-model list | awk -F '\t' '$1 == "campplus" && $2 ~ /^installed/ { print $1 }'
 }

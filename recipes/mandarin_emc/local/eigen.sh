@@ -13,25 +13,9 @@ align() {
 
 # reading= estimate_transforms [OPTION...] MODEL: one per recording session where those are known.
 estimate_transforms() {
-  local groups=utt2spk
-  [ ! -f "$part/utt2session" ] || groups=utt2session
-  sid-data invert "$part/$groups" "$dir/$job.groups"
+  invert_sessions
   sid-mllr --ali="ark:$part/ali.ark" --vad="scp:$part/vad.scp" --spk2utt="$dir/$job.groups" "$@" \
     "$reading:$part/feats.scp" "ark,scp:$dir/$job.ark,$dir/$job.scp"
-}
-
-# estimate_eigenspace TRANSFORMS [OPTION...]
-estimate_eigenspace() {
-  cat "$1"/*.scp |
-    sid-eigen "${@:2}" --write-coordinates="ark:$dir/coordinates.ark" --write-size="$dir/directions" scp:- "$dir/eigen.h5"
-}
-
-# usable_dim EIGENSPACE DIM: K transforms give only K - 1 directions. The tables show the dimension that was used.
-usable_dim() {
-  local most=$2
-  [ ! -f "${1%/*}/directions" ] || most=$(<"${1%/*}/directions")
-  [ "$2" -le "$most" ] || echo "Note: the background gives $most directions, not $2" >&2
-  echo $(($2 < most ? $2 : most))
 }
 
 # reading= emcs [OPTION...] MODEL EIGENSPACE

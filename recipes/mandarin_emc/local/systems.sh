@@ -56,7 +56,7 @@ score_windows() {
   for size in $sizes; do
     config=$1/$size.1.conf
     [ -f "$config" ] || config=""
-    for length in $seconds; do join_jobs "$1/$length-$size" .scp | sed "s/^/$length-$size:/"; done |
+    for length in $seconds; do join_jobs "$1/$length-$size." .scp | sed "s/^/$length-$size:/"; done |
       sid-score ${config:+--config="$config"} scp:- "ark:$split/$job.ark" - |
       awk -F: -v dir="$dir" -v job="$job" '{ file = dir "/" $1 "." job ".scores"; sub(/^[^:]*:/, ""); print >file }'
   done

@@ -69,10 +69,10 @@ score_models() {
   local file stream columns
   for file in "$models"/stream*.1.columns; do
     stream=$(basename "$file" .1.columns) columns=$(<"$file")
-    join_jobs "$models/$stream" .ark |
+    join_jobs "$models/$stream." .ark |
       sid-score ${columns:+--columns="$columns"} "$@" ark:- "ark:$split/$job.ark" "$dir/$job.$stream"
   done
-  sid-fuse "$dir/$job".stream* - | sid-pool --method="$pooling" <(join_jobs "$models/model2spk" "") - "$dir/$job.scores"
+  sid-fuse "$dir/$job".stream* - | sid-pool --method="$pooling" <(join_jobs "$models/model2spk." "") - "$dir/$job.scores"
   rm "$dir/$job".stream*
   cp "$split/$job.windows" "$dir/"
 }

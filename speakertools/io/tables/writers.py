@@ -9,7 +9,7 @@ from speakertools.arrays import Array
 from speakertools.errors import InputError, StreamError, naming
 from speakertools.io.atomic import transaction
 from speakertools.io.tables.objects import require_finite, write_object
-from speakertools.io.tables.specifiers import parse_write
+from speakertools.io.tables.specifiers import is_specifier, parse_write
 from speakertools.io.tables.streams import is_plain_output, marking_failure, open_output
 from speakertools.io.tables.text import check_key, read_entries, write_lines
 
@@ -17,8 +17,11 @@ Write = Callable[[str, Array], None]
 
 
 @contextmanager
-def open_writer(wspecifier: str | None, compress: bool = False) -> Iterator[Write]:
-    """A function that writes one entry. `None`, for an output that was not asked for, discards."""
+def open_writer(wspecifier: str | None, compress: bool = False, num_frames: str | None = None) -> Iterator[Write]:
+    """A function that writes one entry. `None`, for an output that was not asked for, discards.
+
+    `num_frames` is a file for each entry's length.
+    """
     if wspecifier is None:
         yield lambda _key, _array: None
         return
@@ -27,7 +30,7 @@ def open_writer(wspecifier: str | None, compress: bool = False) -> Iterator[Writ
         target = _files_of_script(specifier.script or "", specifier.text, compress)
     else:
         target = _archive(specifier.archive, specifier.script, specifier.text, compress)
-    written: set[str] = set()
+    written: dict[str, int] = {}
 
     def write(key: str, array: Array) -> None:
         with naming(f"{wspecifier}: key {key}"):
@@ -35,11 +38,13 @@ def open_writer(wspecifier: str | None, compress: bool = False) -> Iterator[Writ
             require_finite(array)
             if key in written:
                 raise InputError("duplicate key; give each entry its own key")
-            written.add(key)
+            written[key] = len(array)
             put(key, array)
 
     with transaction(), target as put:
         yield write
+        if num_frames:
+            write_text_table(num_frames, (f"{key} {count}" for key, count in written.items()))
 
 
 @contextmanager
@@ -84,7 +89,14 @@ def _files_of_script(script: str, text: bool, compress: bool) -> Iterator[Write]
     yield put
 
 
-def write_table(wspecifier: str, items: Iterable[tuple[str, Array]], compress: bool = False) -> None:
-    with open_writer(wspecifier, compress) as write:
+def write_text_table(name: str, lines: Iterable[str]) -> None:
+    """Kaldi's users write `ark,t:` before the name."""
+    write_lines((is_specifier(name) and parse_write(name).archive) or name, lines)
+
+
+def write_table(
+    wspecifier: str, items: Iterable[tuple[str, Array]], compress: bool = False, num_frames: str | None = None
+) -> None:
+    with open_writer(wspecifier, compress, num_frames) as write:
         for key, array in items:
             write(key, array)
