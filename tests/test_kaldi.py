@@ -241,3 +241,41 @@ def test_kaldi_takes_our_data_directories_and_scores(sh):
     theirs = sh("paste -d' ' scores trials | cut -d' ' -f3,6 | compute-eer -").stdout
     assert float(sh("sid-eval trials scores").stdout.split()[1]) == pytest.approx(float(theirs), abs=0.15)
     assert Path("scores").read_text().startswith("m t0 -")
+
+
+@pytest.mark.parametrize("norm_vars", ["false", "true"])
+def test_cmvn_by_speaker_by_utterance_and_over_all(sh, norm_vars):
+    save("feats.ark", a1=frames(50) + 30, b1=frames(7, seed=1) * 3, a2=frames(20, seed=2))
+    write("utt2spk", "a1 a\na2 a\nb1 b\n")
+    write("spk2utt", "a a1 a2\nb b1\n")
+    for stats, groups, owners in (
+        ("ark:{}", "--spk2utt=ark:spk2utt", "--utt2spk=ark:utt2spk"),
+        ("ark:{}", "", ""),
+        ("{}", "", ""),
+    ):
+        ours, theirs = stats.format("our.stats"), stats.format("their.stats")
+        sh(f"""
+            sid-cmvn-stats {groups} ark:feats.ark {ours}; compute-cmvn-stats {groups} ark:feats.ark {theirs}
+            apply-cmvn --norm-vars={norm_vars} {owners} {theirs} ark:feats.ark ark:expected
+            apply-cmvn --norm-vars={norm_vars} {owners} {ours} ark:feats.ark ark:theirs
+            sid-cmvn --norm-vars={norm_vars} {owners} --write-num-frames=ark,t:counts {theirs} ark:feats.ark ark:ours
+        """)
+        assert_close("ours", "expected", 1e-4)
+        assert_close("theirs", "expected", 1e-4)
+    assert Path("counts").read_text().split() == sh("feat-to-len ark:feats.ark ark,t:-").stdout.split()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "",
+        "--center=true --cmn-window=300",
+        "--norm-vars=true --cmn-window=31 --min-cmn-window=10",
+        "--norm-vars=true --center=true --cmn-window=75",
+        "--cmn-window=20",
+    ],
+)
+def test_sliding_cmn(sh, options):
+    save("feats.ark", **{f"u{count}": frames(count, seed=count) + 20 for count in (1, 2, 50, 101, 300, 1000)})
+    sh(f"apply-cmvn-sliding {options} ark:feats.ark ark:theirs; sid-cmvn --sliding {options} ark:feats.ark ark:ours")
+    assert_close("ours", "theirs", 1e-4)

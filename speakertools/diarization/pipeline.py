@@ -23,6 +23,7 @@ from speakertools.parallel import ordered_map
 MAX_CHANNELS, MAX_SPEAKERS = 16, 1000
 _BRIDGED_FRAMES = 50  # a shorter pause is within a turn
 _BLEED_DB, _BLEED_FRAMES = 10, 21  # a channel this far below another that speaks, over this long, only carries that one
+_TURN_FRAMES = 201  # around its speech, a channel also has its speaker's breaths
 _EXCHANGE_FRAMES = 5 * FRAMES_PER_SECOND  # voices that follow each other within this talk to each other
 _STRETCH_FRAMES = 15 * FRAMES_PER_SECOND  # of one voice's speech, which is embedded at a time for its name
 
@@ -76,7 +77,7 @@ def _blocks(side: Clip, title: str) -> Iterable[Floats]:
 
 def _without_bleed(all_tracks: list[Mask], all_levels: list[Floats]) -> list[Mask]:
     levels = np.array([smoothed(each, _BLEED_FRAMES) for each in all_levels])
-    speaks = np.array([smoothed(tracks.any(axis=1).astype(float), _BLEED_FRAMES) > 0 for tracks in all_tracks])
+    speaks = np.array([smoothed(tracks.any(axis=1).astype(float), _TURN_FRAMES) > 0 for tracks in all_tracks])
     is_own = levels > np.where(speaks, levels, -np.inf).max(axis=0) - _BLEED_DB
     return [tracks & own[:, None] for tracks, own in zip(all_tracks, is_own, strict=True)]
 

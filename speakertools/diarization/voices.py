@@ -28,11 +28,13 @@ class Settings:
     least_likeness: float  # of two voices that are merged
     change_cost: float  # of another voice within running speech, against a likeness of 1 for a long piece
     pause_change_cost: float  # and after a short pause
+    small_seconds: float  # of a voice that merges with any other at a log-likelihood ratio of...
+    small_log_ratio: float
 
 
 # All values here were chosen on simulated conversations of background speakers.
-NETWORK_SETTINGS = Settings(0.95, 0.8, 0.72, 0.2, 0.2)
-BUILTIN_SETTINGS = Settings(0.25, 1.5, 0.84, 0.07, 0.05)
+NETWORK_SETTINGS = Settings(0.95, 0.8, 0.72, 0.2, 0.2, 6, 2)
+BUILTIN_SETTINGS = Settings(0.25, 1.5, 0.84, 0.07, 0.05, 12, 0)
 _BLOCK_PIECES, _FIRST_VOICES = 300, 20  # about six minutes are clustered at a time, from this many voices
 _FORGETTING_FRAMES = 300  # of a pause, after which a change of voice costs nothing
 _MIXED_WEIGHT = 0.2  # of a piece in which another speaks too
@@ -44,6 +46,7 @@ _DOUBT = 0.05  # times the deviation of a likeness, which is added to it so that
 # Music or another microphone makes a second voice of one person. The two take no turns, and a back end joins them.
 _FEW_EXCHANGES, _FEW_EXCHANGES_SHARE = 2, 0.1  # the second is of all that the smaller one has
 _LEAST_LOG_RATIO, _LEAST_DISTANT_LIKENESS = 2.0, 0.45
+_PHRASE_SECONDS = 0.7  # a voice needs one piece this long. Shorter ones are alike, whoever says them.
 _COMPARED_PIECES = 64  # of a voice, for the back end
 _COINCIDING_SHARE = 0.6  # of a voice's time, for it to be the copy of one on another channel
 
@@ -204,15 +207,21 @@ class Clustering:
             voices, labels = voices.merged(moves), moves[labels]
         return labels
 
-    def _merged_across_conditions(self, voices: _Voices, labels: Ints, steps: int) -> Ints:
+    def _merged_by_back_end(self, voices: _Voices, labels: Ints, steps: int) -> Ints:
+        """Where likeness cannot tell: across conditions, and for small voices."""
         likeness, exchanges = self._likeness(voices, labels), self.layout.exchanges(labels)
         np.fill_diagonal(exchanges, 0)
         few = np.maximum(_FEW_EXCHANGES, _FEW_EXCHANGES_SHARE * np.minimum.outer(*[exchanges.sum(axis=1)] * 2))
         may_merge = (likeness > _LEAST_DISTANT_LIKENESS) & (exchanges <= few)
-        if not self.backend.is_calibrated or not may_merge.any():
-            return labels
-        merits = np.where(may_merge & (self._log_ratios(labels) > _LEAST_LOG_RATIO), likeness, -np.inf)
-        return _moves(len(merits), _best_pairs(merits, steps))[labels]
+        clear = self.embeddings.seconds.max(axis=1) * ~self.layout.is_mixed
+        seconds, has_a_phrase = np.bincount(labels, clear), np.bincount(labels, clear >= _PHRASE_SECONDS) > 0
+        smaller, is_possible = np.minimum.outer(seconds, seconds), likeness > -1
+        least_ratios = np.where(may_merge, _LEAST_LOG_RATIO, np.inf)
+        least_ratios[is_possible & (smaller < self.settings.small_seconds)] = self.settings.small_log_ratio
+        is_merged = is_possible & ~np.outer(has_a_phrase, has_a_phrase)
+        if self.backend.is_calibrated and np.isfinite(least_ratios).any():
+            is_merged |= self._log_ratios(labels) > least_ratios
+        return _moves(len(likeness), _best_pairs(np.where(is_merged, likeness, -np.inf), steps))[labels]
 
     def _settled(self, labels: Ints, merges_per_round: int) -> Ints:
         while True:
@@ -220,7 +229,7 @@ class Clustering:
             voices, count = self._voices(labels)[0], int(labels.max()) + 1
             steps = min(merges_per_round, count - self.least)
             if (merged := self._merged(voices, labels, steps, False)).max() + 1 == count:
-                merged = self._merged_across_conditions(voices, labels, steps)
+                merged = self._merged_by_back_end(voices, labels, steps)
             if merged.max() + 1 == count and self.most:
                 merged = self._merged(voices, labels, min(steps, count - self.most), True)
             if merged.max() + 1 == count:

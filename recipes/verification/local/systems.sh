@@ -39,7 +39,7 @@ score_and_calibrate() {
 by_as_norm() {
   sid-data subset --utterances="$1" --seed="$seed" "$data/background" "$dir/cohort"
   sort "$vectors"/background/*.scp | awk 'NR == FNR { wanted[$1]; next } $1 in wanted' "$dir/cohort/utt2spk" - >"$dir/cohort.scp"
-  score_and_calibrate --centre="scp:$dir/cohort.scp" --cohort="scp:$dir/cohort.scp" --cohort-top="$2"
+  score_and_calibrate --cohort="scp:$dir/cohort.scp" --cohort-top="$2"
 }
 
 # data= vectors= p_target= seed= by_plda DIM

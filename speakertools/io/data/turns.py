@@ -77,7 +77,7 @@ def parse_rttm(name: Path | str, lines: Lines) -> dict[str, list[Turn]]:
         if fields[0].upper() != "SPEAKER" or len(fields) < 8 or not all(map(_RTTM_END.fullmatch, fields[stop:])):
             form = "SPEAKER recording 1 start length <NA> <NA> name <NA> <NA>"
             raise InputError(f"{place}: expected '{form}', found {' '.join(fields)[:60]!r}")
-        if "<NA>" in fields[8:stop]:
+        if stop > 8 and "<NA>" in fields[7:stop]:
             raise InputError(f"{place}: it has {len(fields)} fields; write the recording's id without spaces")
         start, length = _seconds(fields[3], place), _seconds(fields[4], place)
         channel = max(0, int(fields[2]) - 1) if fields[2].isdecimal() else None
