@@ -21,7 +21,7 @@ SCRIPTS = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scrip
 # Each example may use the files of the tutorial, and of the examples before it here.
 ORDER = ["sid-feats", "sid-gmm-train", "sid-hmm-train", "sid-align", "sid-mllr", "sid-eigen", "sid-lda", "sid-vector"]
 ORDER += ["sid-score", "sid-vector-score", "sid-embed", "sid-enroll", "sid-identify", "sid-acc", "sid-lda-acc"]
-ORDER += ["sid-data synthesise"]
+ORDER += ["sid-data synthesise", "sid-cmvn-stats", "sid-diarize", "sid-data converse"]
 
 
 def commands():
@@ -100,6 +100,7 @@ def newcomer(sh, speech):
     for name, folder in zip(["Ann", "Bo", "Cy", "Dan"], speakers, strict=True):
         *takes, clip = sorted(folder.iterdir())
         shutil.copytree(folder, f"people/{name}", ignore=shutil.ignore_patterns(clip.name))
+        shutil.move(f"people/{name}/{takes[-1].name}", f"people/{name}/interview.wav")
         wav(f"clips/{name}.wav", soundfile.read(clip)[0])
     wav("meeting.wav", np.concatenate([soundfile.read(take)[0] for take in takes[:3]]))
     shutil.copy("clips/Ann.wav", "clip.wav")

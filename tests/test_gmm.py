@@ -130,3 +130,21 @@ def test_trials_are_scored_as_listed_and_none_goes_missing(sh):
     sh.fails("sid-score --trials=trials ark:models.ark ark:tests.ark out", "gone", "trials")
     write("trials", "nobody x\n")
     sh.fails("sid-score --trials=trials ark:models.ark ark:tests.ark out", "nobody", "models.ark")
+
+
+@pytest.mark.parametrize("outlier", [0, 30, 1000])
+def test_a_bank_of_any_sizes_is_exact_far_from_all_its_models_too(outlier):
+    gmms = [random_gmm(size, 6, seed) for seed, size in enumerate([3, 1, 700, 8, 8, 2, 600])]
+    gmms.append(Gmm(np.ones(1), np.zeros((1, 6)), np.full((1, 6), 0.01)))
+    data = np.vstack([3 * frames(40, 6), outlier + frames(3, 6), np.zeros((1, 6), "f4")])
+    expected, bank = np.array([literal_log_likelihood(gmm, data) for gmm in gmms]), GmmBank(gmms)
+    np.testing.assert_allclose(bank.frame_scores(data), expected, rtol=2e-5, atol=1e-3)
+    np.testing.assert_allclose(bank.frame_scores(data, np.array([5, 0])), expected[[5, 0]], rtol=2e-5, atol=1e-3)
+
+
+def test_models_that_train_together_equal_those_that_train_alone():
+    def sets():
+        return [em.TrainingSet([frames(count, seed=count)], 4, seeded(count)) for count in (50, 300, 77)]
+
+    for together, alone in zip(em.train_gmms(sets(), 8), sets(), strict=True):
+        np.testing.assert_array_equal(together.to_matrix(), em.train_gmms([alone], 8)[0].to_matrix())

@@ -57,7 +57,10 @@ def test_forced_viterbi_matches_brute_force(utterances, width, seed):
     hmm = tiny_hmm(width, rng)
     graphs = [transcript_graph(hmm, {phone: PHONES.index(phone) for phone in PHONES}, words) for words, _ in utterances]
     scores = [rng.normal(0, 2, (len(hmm.gmms), length)).astype(np.float32) for _, length in utterances]
-    for (words, _), matrix, path in zip(utterances, scores, best_paths(graphs, scores, hmm.self_loops), strict=True):
+    paths = best_paths(
+        graphs, [own[graph.used_states] for graph, own in zip(graphs, scores, strict=True)], hmm.self_loops
+    )
+    for (words, _), matrix, path in zip(utterances, scores, paths, strict=True):
         assert (None if path is None else path.tolist()) == brute_force(hmm, spoken_forms(words), matrix)
 
 

@@ -2,12 +2,17 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from conftest import require_program
 from helpers import ROOT, write
 from slurm import running_slurm, wait_for
+
+from speakertools.errors import InputError
+from speakertools.parallel import forked_map
 
 UTILS = ROOT / "recipes" / "utils"
 MINIATURE = (
@@ -95,3 +100,17 @@ def test_threads_do_not_change_any_result(sh, speech):
         done
         for name in feats ubm mllr scores; do cmp $name.1 $name.3; done
     """)
+
+
+def test_forked_work_keeps_its_order_passes_errors_on_and_leaves_no_process():
+    def work(number):
+        if number == 7:
+            raise InputError("seven")
+        return np.full(100_000, number), os.getpid()
+
+    found = list(forked_map(work, range(7), 3))
+    assert [values[-1] for values, _ in found] == list(range(7))
+    assert len({process for _, process in found} - {os.getpid()}) == (3 if sys.platform == "linux" else 0)
+    with pytest.raises(InputError, match="seven"):
+        list(forked_map(work, range(20), 3))
+    assert not any(Path(f"/proc/{process}").exists() for _, process in found)

@@ -9,7 +9,7 @@ from speakertools.cli.command import arguments, command, log, option, refuse_wit
 from speakertools.encoders.embeddings import Embeddings
 from speakertools.identify import NO_SPEECH
 from speakertools.identify.comparing import Comparer, group_recordings, require_clusterable
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.inputs import Inputs
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.text import write_lines

@@ -12,7 +12,7 @@ from speakertools.identify.page import write_page
 from speakertools.identify.printing import Lines, print_lines, turn_lines
 from speakertools.identify.transcribing import labelled
 from speakertools.io.atomic import require_folder_for
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.inputs import Inputs
 from speakertools.io.data.recordings import Clip
 from speakertools.io.data.transcripts import Transcript

@@ -7,7 +7,7 @@ from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.encoders.builtin.encoder import BUILTIN
 from speakertools.encoders.builtin.settings import BANDS
 from speakertools.identify.parts import choose_encoder
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.recordings import read_clips
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.writers import open_writer

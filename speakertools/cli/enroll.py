@@ -3,7 +3,7 @@
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
 from speakertools.identify import enroll
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 
 
 @command("sid-enroll", "sid-enroll people speakers.h5")

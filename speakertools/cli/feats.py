@@ -9,12 +9,12 @@ from speakertools.cli import options
 from speakertools.cli.command import Function, arguments, command, option, refuse_without, was_given
 from speakertools.features import psf
 from speakertools.features.mfcc import WINDOW_TYPES, MfccOptions
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.recordings import read_clips
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.text import read_map
 from speakertools.io.tables.writers import open_writer, write_text_table
-from speakertools.pipelines.features import FRONT_ENDS, FeatureExtractor, FrameSteps
+from speakertools.pipelines.features import FRONT_ENDS, FeatureExtractor, FrameSteps, share_of_a_turn
 
 _MFCC_OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "sample_frequency": ("Target rate in Hz.", {"low": 1000, "high": 768_000}),
@@ -138,7 +138,9 @@ def main(
         read_map(utt2spk) if utt2spk else None,
     )
     clips = read_clips(wav_r, segments, channel)
-    table = clips.map(lambda key, clip: (*extract(key, clip), clip.seconds if write_utt2dur else 0), num_threads)
+    table = clips.map(
+        lambda key, clip: (*extract(key, clip), clip.seconds if write_utt2dur else 0), num_threads, share_of_a_turn
+    )
     durations = []
     with open_writer(feats_w, compress, write_num_frames) as write, open_writer(write_vad) as write_decisions:
         for key, (frames, speech, seconds) in table:

@@ -55,7 +55,7 @@ def main(
     features = read_features(feats_r, trainer.prior.dim if trainer.prior else None)
     if spk2utt or per_key:
         groups = features.grouped(read_groups(spk2utt) if spk2utt else None)
-        write_table(gmms_w, groups.map(lambda key, parts: trainer.train(key, parts.values()).to_matrix(), num_threads))
+        write_table(gmms_w, trainer.train_each(groups, num_threads).map(lambda _, gmm: gmm.to_matrix()))
     else:
         write_model(gmms_w, trainer.train_pooled(features, num_threads))
     return features.tally

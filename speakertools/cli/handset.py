@@ -7,7 +7,7 @@ from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
 from speakertools.corpora.handset import RATE, Handset
 from speakertools.errors import InputError
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.entries import write_numbered_wav
 from speakertools.io.data.recordings import Clip, read_clips
 from speakertools.io.tables.table import Tally

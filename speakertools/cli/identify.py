@@ -12,8 +12,7 @@ from speakertools.features.detection import RATE
 from speakertools.identify import Speakers, printing
 from speakertools.identify.decisions import UNKNOWN_PRIOR, require_prior
 from speakertools.identify.finding import Finder
-from speakertools.io.audio.decoder import FULL_SCALE
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import FULL_SCALE, Channel
 from speakertools.io.audio.live import live_blocks
 from speakertools.io.data.inputs import Inputs
 from speakertools.io.data.recordings import STDIN, Clip

@@ -3,7 +3,7 @@
 from speakertools.cli.command import Function, Parsed, option
 from speakertools.errors import InputError
 from speakertools.features.cutting import parse_columns
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.tables.text import parse_float
 
 

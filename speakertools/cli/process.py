@@ -1,6 +1,7 @@
 """A command as a process: its standard streams, its signals, one-line errors and the exit status."""
 
 import errno
+import gc
 import logging
 import os
 import signal
@@ -79,6 +80,7 @@ def run(main: click.Command) -> NoReturn:
     # Freeing one large block teaches glibc to keep such memory. Otherwise it returns every utterance's
     # arrays to the system, and the page faults on getting them back take a third of the time.
     np.empty(30 << 20, np.uint8)
+    gc.freeze()  # what the imports made is never garbage, and searching it slows both the work and the exit
     _fill_closed_streams()
     handler = logging.StreamHandler()
     handler.setFormatter(_OneLine(f"{main.name}: %(message)s"))

@@ -2,7 +2,7 @@
 
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, log, option
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.recordings import read_clips
 from speakertools.io.tables.streams import marking_failure, open_output
 from speakertools.io.tables.table import Tally

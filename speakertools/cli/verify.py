@@ -7,7 +7,7 @@ from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.identify.comparing import SAME_PRIOR, Comparer
 from speakertools.identify.printing import shown
 from speakertools.identify.trials import score_trials
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.recordings import clips_of_files
 from speakertools.io.data.scores import write_pairs
 from speakertools.io.tables.table import Tally

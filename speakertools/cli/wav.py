@@ -2,8 +2,8 @@
 
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
-from speakertools.io.audio.decoder import RATES
-from speakertools.io.audio.file import AudioFile, Channel
+from speakertools.io.audio.decoder import RATES, Channel
+from speakertools.io.audio.file import AudioFile
 from speakertools.io.audio.wav import write_wav
 
 

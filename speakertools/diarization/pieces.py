@@ -14,6 +14,7 @@ from speakertools.features.detection import runs_of
 _SHORTEST_CUT, _LONGEST_PIECE = 50, 180
 _DIP = 9  # over which the level is averaged to find a gap between words
 _LEAST_ALONE = 25  # of a piece, for the rest, where another speaks too, to stay out of its embedding
+_SPEECH_RANGE_DB = 35  # below the loud speech. The network takes a breath or a faint hiss for speech too.
 _MARGIN = 15  # of audio that an encoder gets on each side
 
 
@@ -84,7 +85,9 @@ def _pair_sums(labels: Ints, pairs: Ints, values: Floats | float) -> Floats:
 
 def smoothed(values: Floats, frames: int) -> Floats:
     """The mean of an odd number of frames around each."""
-    return np.convolve(np.pad(values, frames // 2 + 1), np.ones(frames) / frames, "valid")[1:-1]
+    return np.convolve(
+        np.pad(values, frames // 2 + 1, "edge" if len(values) else "constant"), np.ones(frames) / frames, "valid"
+    )[1:-1]
 
 
 def _cut_at_dips(start: int, stop: int, dips: Floats) -> Iterator[tuple[int, int]]:
@@ -99,9 +102,12 @@ def pieces_of(tracks: Mask, levels: Floats, channel: int) -> list[Piece]:
     """`levels` has each frame's power in dB."""
     counts, pieces = tracks.sum(axis=1, dtype=np.int8), []
     dips = smoothed(levels, _DIP)
+    quietest = np.percentile(dips[counts > 0], 90) - _SPEECH_RANGE_DB if counts.any() else 0
     for track, own in enumerate(tracks.T):
         for first, last in (runs := runs_of(own))[np.diff(runs)[:, 0] >= MIN_SPEECH_FRAMES].tolist():
             for start, stop in _cut_at_dips(first, last, dips):
+                if dips[start:stop].max() < quietest:
+                    continue
                 alone = counts[start:stop] == 1
                 is_mixed = bool(alone.sum() < min(_LEAST_ALONE, stop - start))
                 pieces.append(Piece(start, stop, channel, track, runs_of(alone | is_mixed) + start, is_mixed))

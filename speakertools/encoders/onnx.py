@@ -16,6 +16,7 @@ from speakertools.features.detection import RATE
 from speakertools.features.mfcc import MfccOptions, compute_fbank
 from speakertools.io.audio.decoder import FULL_SCALE
 from speakertools.io.files import open_file
+from speakertools.models.kernels import new_session
 from speakertools.parallel import batched
 from speakertools.transforms.vector import unit
 
@@ -77,18 +78,11 @@ def _network_input(session: Any) -> NetworkInput:
 
 
 def open_session(path: Path) -> Any:
-    import onnxruntime
-
     with open_file(path) as file:
         if file.seek(0, 2) > MAX_NETWORK_BYTES:
             raise InputError(f"{path} is past the limit of {MAX_NETWORK_BYTES} bytes for a network; check the path")
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1  # --num-threads spreads whole recordings instead
-    options.log_severity_level = 4
-    options.enable_mem_pattern = False  # which keeps a plan for every length of input
-    onnxruntime.disable_telemetry_events()
     try:
-        return onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+        return new_session(str(path))
     except Exception:  # onnxruntime's errors have no common class
         raise InputError(f"{path} is not an ONNX network, or is damaged; give an export of a speaker encoder") from None
 

@@ -3,21 +3,22 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from speakertools.arrays import Floats
 
-BLOCK_FRAMES = 512  # enough to hide numpy's cost per call, and few enough for the processor's cache
+BLOCK_FRAMES = 1024  # enough to hide numpy's cost per call, and few enough for the processor's cache
 
 
 def frame_blocks(blocks: Iterable[Floats], length: int, shift: int) -> Iterator[Floats]:
     """Views of (at most BLOCK_FRAMES, length) over every whole frame."""
     rest = np.zeros(0, np.float32)
     for block in blocks:
-        samples = np.concatenate([rest, block]) if len(rest) else block
+        samples = np.concatenate([rest, block]) if len(rest) else np.ascontiguousarray(block)
         count = max(0, (len(samples) - length) // shift + 1)
         if count:
-            frames = sliding_window_view(samples, length)[::shift]
+            frames = np.ndarray(
+                (count, length), samples.dtype, samples, strides=(shift * samples.itemsize, samples.itemsize)
+            )
             yield from (frames[at : at + BLOCK_FRAMES] for at in range(0, count, BLOCK_FRAMES))
         rest = samples[count * shift :]
 

@@ -12,6 +12,7 @@ from speakertools.features.framing import BLOCK_FRAMES, frame_blocks, mirror_edg
 
 WINDOW_TYPES = ("povey", "hamming", "hanning", "sine", "blackman", "rectangular")
 EPSILON = float(np.finfo(np.float32).eps)
+_BAND_FILTERS = 8  # as many floats as AVX2 holds
 
 
 @dataclass(frozen=True)
@@ -128,16 +129,38 @@ def dct_matrix(num_filters: int, num_ceps: int) -> Floats:
     return np.asarray(matrix * np.sqrt(2 / num_filters))
 
 
+class Filterbank:
+    """Filters on a spectrum. Each spans few bins, so a few at a time are applied to only the bins that they span."""
+
+    def __init__(self, filters: Floats) -> None:
+        """(bins, filters)."""
+        self.size, self._bands = filters.shape[1], []
+        # The squares of the real and imaginary parts are weighted as they are, which spares adding them.
+        weights = filters.repeat(2, axis=0).astype(np.float32)
+        for at in range(0, self.size, _BAND_FILTERS):
+            used = np.flatnonzero((band := weights[:, at : at + _BAND_FILTERS]).any(axis=1))
+            rows = slice(used[0], used[-1] + 1)
+            self._bands.append((rows, slice(at, at + _BAND_FILTERS), band[rows].copy()))
+
+    def __call__(self, spectra: Array) -> Floats:
+        """Of complex64 (frames, bins), which are overwritten."""
+        squares = np.square(parts := spectra.view(np.float32), out=parts)
+        outputs = np.empty((len(spectra), self.size), np.float32)
+        for rows, columns, weights in self._bands:
+            np.matmul(squares[:, rows], weights, out=outputs[:, columns])
+        return outputs
+
+
 @lru_cache(maxsize=64)
-def _tables(options: MfccOptions) -> tuple[Floats, Floats]:
+def _tables(options: MfccOptions) -> tuple[Filterbank, Floats]:
     cepstra = dct_matrix(options.num_mel_bins, options.num_ceps)
     if lifter := options.cepstral_lifter:
         cepstra = cepstra * (1 + lifter / 2 * np.sin(np.pi * np.arange(options.num_ceps) / lifter))
-    return mel_filters(options).astype(np.float32), cepstra.astype(np.float32)
+    return Filterbank(mel_filters(options)), cepstra.astype(np.float32)
 
 
 def log_filter_blocks(
-    blocks: Iterable[Floats], options: MfccOptions, filters: Floats, key: str = ""
+    blocks: Iterable[Floats], options: MfccOptions, filters: Filterbank, key: str = ""
 ) -> Iterator[tuple[Floats, Floats]]:
     """For each block of frames: the log outputs of `filters` on the power spectrum, and the log energies."""
     taper = window(options, options.length).astype(np.float32)
@@ -147,17 +170,14 @@ def log_filter_blocks(
     rng = seeded(0, key) if options.dither else None
     centred = np.empty((BLOCK_FRAMES, length), np.float32)
     emphasised = np.empty_like(centred)
-    padded = np.zeros((BLOCK_FRAMES, options.fft_size), np.float32)
+    padded = np.empty((BLOCK_FRAMES, options.fft_size), np.float32)
+    padded[:, length:] = 0
     spectrum: Array = np.empty((BLOCK_FRAMES, options.fft_size // 2 + 1), np.complex64)
-    ones = np.ones(length, np.float32)
     for view in frame_blocks(blocks, length, options.shift):
         count = len(view)
-        frames = centred[:count]
-        frames[:] = view
-        if rng:
-            frames += options.dither * rng.standard_normal(frames.shape, np.float32)
-        if options.remove_dc_offset:
-            frames -= (frames @ ones / length)[:, None]
+        view = view + options.dither * rng.standard_normal(view.shape, np.float32) if rng else view
+        means = np.einsum("tn->t", view)[:, None] / length if options.remove_dc_offset else 0
+        frames = np.subtract(view, means, out=centred[:count])
         # Pre-emphasis runs over the flat array, and then each frame's first sample is put right.
         flat, result = frames.reshape(-1), emphasised[:count].reshape(-1)
         np.multiply(flat[:-1], -options.preemphasis_coefficient, out=result[1:])
@@ -166,8 +186,7 @@ def log_filter_blocks(
         windowed = np.multiply(emphasised[:count], taper, out=padded[:count, :length])
         measured = frames if options.raw_energy else windowed
         # With its default scaling numpy transforms in float64, which is six times slower.
-        magnitudes = np.abs(np.fft.rfft(padded[:count], norm="forward", out=spectrum[:count]))
-        outputs = np.square(magnitudes, out=magnitudes) @ filters * options.fft_size**2
+        outputs = filters(np.fft.rfft(padded[:count], norm="forward", out=spectrum[:count])) * options.fft_size**2
         yield np.log(np.maximum(outputs, EPSILON)), np.log(np.maximum(np.vecdot(measured, measured), EPSILON))
 
 

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from speakertools.errors import InputError
 from speakertools.io.audio.array import ArrayDecoder
-from speakertools.io.audio.file import AudioFile, Channel
+from speakertools.io.audio.decoder import Channel
+from speakertools.io.audio.file import AudioFile
 from speakertools.io.data.recordings import Clip
 
 # A string is a path, and never a command.

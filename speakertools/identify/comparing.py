@@ -16,7 +16,7 @@ from speakertools.features.detection import RATE
 from speakertools.identify.audio import Audio, as_clip
 from speakertools.identify.decisions import NO_SPEECH, probability_of
 from speakertools.identify.parts import Name, choose_encoder, read_backend_for, record_of
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.recordings import Clip
 from speakertools.io.tables.table import progress
 from speakertools.parallel import ordered_map

@@ -13,7 +13,7 @@ from speakertools.identify.audio import Audio, as_clip
 from speakertools.identify.decisions import UNKNOWN, UNKNOWN_PRIOR, Answer, rank, require_prior
 from speakertools.identify.parts import Name, choose_encoder, choose_segmenter
 from speakertools.identify.speakers import Speakers
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.recordings import Clip
 from speakertools.io.data.turns import Turn
 from speakertools.store.detector import read_detector

@@ -32,7 +32,7 @@ from speakertools.identify.parts import (
 from speakertools.identify.sources import Material, Source, read_source
 from speakertools.identify.speakers import Speakers
 from speakertools.io.atomic import require_writable, updating
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.recordings import Clip
 from speakertools.io.tables.table import Tally
 from speakertools.store.database import POOLED, Database, Recording, empty_database, read_database, write_database

@@ -12,7 +12,7 @@ from speakertools.identify.decisions import UNKNOWN_PRIOR, log_odds, probability
 from speakertools.identify.diarizing import make_diarizer
 from speakertools.identify.naming import stored_name
 from speakertools.identify.speakers import Speakers
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.recordings import Clip
 
 

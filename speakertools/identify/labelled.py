@@ -12,7 +12,7 @@ import numpy as np
 from speakertools.arrays import Floats
 from speakertools.errors import InputError, naming, some
 from speakertools.features.detection import RATE, runs_of
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.inputs import Inputs
 from speakertools.io.data.recordings import MAX_OVERSHOOT_SECONDS, Clip
 from speakertools.io.data.turns import ANY_RECORDING, Turn, read_labels, turns_for

@@ -11,7 +11,7 @@ from pathlib import Path
 from speakertools.features.detection import RATE
 from speakertools.identify.audio import Audio, as_clip
 from speakertools.io.audio.coding import encoded
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.turns import Turn, talk_times
 from speakertools.io.names import escaped
 from speakertools.io.tables.table import progress_in_seconds

@@ -10,7 +10,7 @@ from speakertools.errors import InputError
 from speakertools.identify.audio import Audio, as_clip, is_samples_and_rate
 from speakertools.identify.labelled import Stretches, labelled_stretches
 from speakertools.identify.naming import require_possible_names
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.datadir import clips_in
 from speakertools.io.data.folders import list_recordings, list_speakers
 from speakertools.io.data.recordings import Clip

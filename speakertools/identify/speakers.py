@@ -18,7 +18,7 @@ from speakertools.identify.decisions import UNKNOWN_PRIOR, Answer, rank, require
 from speakertools.identify.parts import encoder_of, warn_if_unsafe
 from speakertools.identify.timeline import join_turns, windows_of
 from speakertools.io.audio.array import ArrayDecoder
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.audio.views import resampled
 from speakertools.io.data.turns import Turn
 from speakertools.store.database import Database, read_database

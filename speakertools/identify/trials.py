@@ -9,7 +9,8 @@ from speakertools.encoders.embeddings import Embeddings
 from speakertools.errors import InputError, some
 from speakertools.features.speech import no_speech
 from speakertools.identify.comparing import Comparer
-from speakertools.io.audio.file import AudioFile, Channel
+from speakertools.io.audio.decoder import Channel
+from speakertools.io.audio.file import AudioFile
 from speakertools.io.data.recordings import Clip, read_clips
 from speakertools.io.data.scores import Scores, parse_trials
 from speakertools.io.tables.specifiers import is_specifier

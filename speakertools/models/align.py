@@ -45,6 +45,7 @@ class PhoneAligner:
     def __init__(self, hmm: PhoneHmm) -> None:
         self.hmm = hmm
         self._bank = GmmBank(hmm.gmms)
+        self._bank.frame_scores(hmm.gmms[0].means)  # loads its kernel, which each process would otherwise do
         self._loop = phone_loop(hmm)
         self._phone_ids = {phone: index for index, phone in enumerate(hmm.phones)}
         # In float64, so that a frame's result does not depend on the frames that share its batch.
@@ -62,7 +63,7 @@ class PhoneAligner:
         return [(graph, utterance.frames)]
 
     def _paths(self, pieces: list[tuple[Graph, Floats]]) -> list[Ints | None]:
-        scores = [self._bank.frame_scores(frames) for _, frames in pieces]
+        scores = [self._bank.frame_scores(frames, graph.used_states) for graph, frames in pieces]
         return best_paths([graph for graph, _ in pieces], scores, self.hmm.self_loops)
 
     def states(self, utterances: Sequence[Utterance]) -> list[Ints | InputError]:

@@ -1,8 +1,8 @@
 """Train GMMs by expectation-maximisation, or adapt them by MAP."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from operator import add
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from speakertools.arrays import Floats, Ints
 from speakertools.errors import InputError
 from speakertools.models.gmm import Gaussians, Gmm, Scaling, coefficients, normalise
+from speakertools.models.kernels import posterior_moments
 from speakertools.parallel import batched, ordered_map
 
 VARIANCE_FLOOR = 0.01  # as a share of the data's variance
@@ -41,34 +42,31 @@ class GmmStats:
         return self.log_likelihood / float(self.counts.sum())
 
 
-def _expect(table: Floats, blocks: Iterable[Floats]) -> GmmStats:
-    moments, log_likelihood = np.zeros(table.shape), 0.0
-    for expanded in blocks:
-        scores = table @ expanded.T
+def accumulate(gaussians: Gaussians, frames: Floats) -> GmmStats:
+    moments, log_likelihood = np.zeros(gaussians.table.shape), 0.0
+    for expanded in gaussians.expanded(frames):
+        scores = gaussians.table @ expanded.T
         log_likelihood += float(normalise(scores).sum(dtype=np.float64))
         moments += scores @ expanded
     return GmmStats(moments, log_likelihood)
 
 
-def accumulate(gaussians: Gaussians, frames: Floats) -> GmmStats:
-    return _expect(gaussians.table, gaussians.expanded(frames))
-
-
-def _maximise(scaled: Gmm, stats: GmmStats, floor: Floats | float) -> Gmm:
-    counts = np.maximum(stats.moments[:, :1], 1e-10)
-    averages = stats.moments / counts
-    means = averages[:, 1 : 1 + scaled.dim]
-    variances = np.maximum(averages[:, 1 + scaled.dim :] - means**2, floor)
+def _maximise(scaled: Gmm, moments: Floats, floor: Floats | float) -> Gmm:
+    """The arrays may have a first axis of several models."""
+    counts, dim = np.maximum(moments[..., :1], 1e-10), scaled.means.shape[-1]
+    averages = moments / counts
+    means = averages[..., 1 : 1 + dim]
+    variances = np.maximum(averages[..., 1 + dim :] - means**2, floor)
     if counts.min() < _MIN_COUNT:
         starved = counts < _MIN_COUNT
         means, variances = np.where(starved, scaled.means, means), np.where(starved, scaled.variances, variances)
-    return Gmm(counts[:, 0] / counts.sum(), means, variances)
+    return Gmm(counts[..., 0] / counts[..., 0].sum(axis=-1, keepdims=True), means, variances)
 
 
 def update(gmm: Gmm, stats: GmmStats, min_variances: Floats) -> Gmm:
     """One M step. The result is rounded to float32, so the order in which jobs were summed leaves no trace."""
     scaling = gmm.scaling
-    updated = scaling.undo(_maximise(scaling.apply(gmm), stats, min_variances / scaling.deviation**2))
+    updated = scaling.undo(_maximise(scaling.apply(gmm), stats.moments, min_variances / scaling.deviation**2))
     # The mean of a few float32 frames often lies exactly between two float32 numbers, where that order would decide.
     nudged = Gmm(*(array * (1 + 1e-11) for array in (updated.weights, updated.means, updated.variances)))
     return Gmm.from_matrix(nudged.to_matrix())
@@ -98,6 +96,64 @@ def _pick_frames(chunks: Iterable[Floats], places: Ints) -> Floats:
     return np.vstack(picked)
 
 
+class TrainingSet:
+    """One model's frames, which are read several times, and the means that it starts from."""
+
+    def __init__(self, chunks: Collection[Floats], num_gauss: int, rng: "np.random.Generator") -> None:
+        self._chunks, self._block_frames = chunks, max(256, (1 << 17) // num_gauss)
+        self.count, self.scaling = measure(chunks)
+        if self.count < num_gauss:
+            raise InputError(
+                f"{self.count} frames cannot train {num_gauss} Gaussians; give more speech or lower --num-gauss"
+            )
+        # One random frame from each of M equal stretches: neighbouring frames are too alike to start two Gaussians.
+        edges = np.arange(num_gauss + 1) * self.count // num_gauss
+        self.seeds = (
+            _pick_frames(chunks, rng.integers(edges[:-1], edges[1:])) - self.scaling.centre
+        ) / self.scaling.deviation
+        self._cached = list(self._shares()) if self.count * (1 + 2 * self.seeds.shape[1]) <= _CACHED_VALUES else None
+
+    def _shares(self) -> Iterable[list[Floats]]:
+        size = self._block_frames
+        blocks = (
+            self.scaling.expand(chunk[at : at + size]) for chunk in self._chunks for at in range(0, len(chunk), size)
+        )
+        return batched(blocks, len, _SHARE_BLOCKS * size)
+
+    def expect(self, table: Floats, with_likelihood: bool, threads: int) -> GmmStats:
+        """`table` is (1 + 2D, M)."""
+
+        def of_share(blocks: list[Floats]) -> GmmStats:
+            found = [posterior_moments(table, block.T, with_likelihood) for block in blocks]
+            return reduce(add, (GmmStats(moments.T.astype(np.float64), total) for moments, total in found))
+
+        return reduce(add, ordered_map(of_share, self._cached or self._shares(), threads))
+
+
+def train_gmms(
+    sets: Sequence[TrainingSet],
+    num_iters: int,
+    variance_floor: float = VARIANCE_FLOOR,
+    threads: int = 1,
+    report: Callable[[float], None] | None = None,
+) -> list[Gmm]:
+    """Small models advance together, which hides numpy's cost per call. None depends on the others.
+
+    `report` gets the first one's log-likelihood per frame before each update.
+    """
+    seeds = np.array([each.seeds for each in sets])
+    gmms = Gmm(np.full(seeds.shape[:2], 1 / seeds.shape[1]), seeds, np.ones_like(seeds))
+    for _ in range(num_iters):
+        tables = np.ascontiguousarray(coefficients(gmms.weights, gmms.means, gmms.variances).mT, np.float32)
+        stats = [each.expect(table, bool(report), threads) for each, table in zip(sets, tables, strict=True)]
+        if report:
+            report(stats[0].log_likelihood / sets[0].count + sets[0].scaling.log_jacobian)
+        gmms = _maximise(gmms, np.array([each.moments for each in stats]), variance_floor)
+    return [
+        each.scaling.undo(Gmm(*own)) for each, *own in zip(sets, gmms.weights, gmms.means, gmms.variances, strict=True)
+    ]
+
+
 def train_gmm(
     chunks: Collection[Floats],
     num_gauss: int,
@@ -105,30 +161,9 @@ def train_gmm(
     rng: "np.random.Generator",
     variance_floor: float = VARIANCE_FLOOR,
     threads: int = 1,
-    report: Callable[[float], None] = lambda _: None,
+    report: Callable[[float], None] | None = None,
 ) -> Gmm:
-    """`chunks` is read several times. `report` gets the log-likelihood per frame before each update."""
-    count, scaling = measure(chunks)
-    if count < num_gauss:
-        raise InputError(f"{count} frames cannot train {num_gauss} Gaussians; give more speech or lower --num-gauss")
-    # One random frame from each of M equal stretches: neighbouring frames are too alike to start two Gaussians.
-    edges = np.arange(num_gauss + 1) * count // num_gauss
-    seeds = (_pick_frames(chunks, rng.integers(edges[:-1], edges[1:])) - scaling.centre) / scaling.deviation
-    gmm = Gmm(np.full(num_gauss, 1 / num_gauss), seeds, np.ones_like(seeds))
-    size = max(256, (1 << 17) // num_gauss)
-
-    def blocks() -> Iterable[Floats]:
-        return (scaling.expand(chunk[at : at + size]) for chunk in chunks for at in range(0, len(chunk), size))
-
-    cached = list(blocks()) if count * (1 + 2 * gmm.dim) <= _CACHED_VALUES else None
-    jacobian = scaling.log_jacobian
-    for _ in range(num_iters):
-        table = coefficients(gmm.weights, gmm.means, gmm.variances).astype(np.float32)
-        shares = batched(cached or blocks(), len, _SHARE_BLOCKS * size)
-        stats = reduce(add, ordered_map(partial(_expect, table), shares, threads))
-        report(stats.log_likelihood / count + jacobian)
-        gmm = _maximise(gmm, stats, variance_floor)
-    return scaling.undo(gmm)
+    return train_gmms([TrainingSet(chunks, num_gauss, rng)], num_iters, variance_floor, threads, report)[0]
 
 
 def residual_sums(gmm: Gmm, stats: GmmStats) -> Floats:

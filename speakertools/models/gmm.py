@@ -140,8 +140,8 @@ class Gaussians:
         table[:, 0] += self.scaling.log_jacobian
         self.table: Floats = table.astype(self.dtype)
 
-    def expanded(self, frames: Floats) -> Iterator[Floats]:
-        size = max(BLOCK_FRAMES, min(4096, (1 << 17) // len(self.table)))
+    def expanded(self, frames: Floats, least_frames: int = BLOCK_FRAMES) -> Iterator[Floats]:
+        size = max(least_frames, min(4096, (1 << 17) // len(self.table)))
         for at in range(0, len(frames), size):
             yield self.scaling.expand(frames[at : at + size], self.dtype)
 

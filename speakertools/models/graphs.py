@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,6 +25,10 @@ class Graph:
     entry_costs: Floats  # per entry: its log-probability
     junctions: list[list[int]]  # the nodes that lead into each; paths end in the last junction
 
+    @cached_property
+    def used_states(self) -> Ints:
+        return np.flatnonzero(np.bincount(self.states))
+
 
 def transcript_graph(hmm: PhoneHmm, phone_ids: dict[str, int], words: Sequence[list[Pronunciation]]) -> Graph:
     """The words in order, each in any of its pronunciations, with optional silence around every word."""
@@ -33,6 +38,9 @@ def transcript_graph(hmm: PhoneHmm, phone_ids: dict[str, int], words: Sequence[l
     junctions: list[list[int]] = []
 
     def branch(options: list[Pronunciation], after: list[int], cost: float) -> list[int]:
+        if after == [len(phones) * width - 1] != [START] and len(options) == 1 and not cost:  # the node before will do
+            phones.extend(phone_ids[phone] for phone in options[0])
+            return [len(phones) * width - 1]
         junctions.append(after)
         ends = []
         for option in options:

@@ -20,7 +20,7 @@ class Lexicon:
     def __init__(self, entries: Iterable[tuple[str, Sequence[str]]]) -> None:
         found: dict[str, set[Pronunciation]] = {}
         for word, phones in entries:
-            found.setdefault(_plain(word), set()).add(tuple(_RESERVED.get(phone, phone) for phone in phones))
+            found.setdefault(_plain(word), set()).add(tuple(map(_RESERVED.get, phones, phones)))
         self._words = {word: sorted(options) for word, options in found.items()}
 
     def __contains__(self, word: str) -> bool:

@@ -1,15 +1,19 @@
 """Score frames against many GMMs at once: exactly, or on the Gaussians that a UBM selects."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
 import numpy as np
 
 from speakertools.arrays import Floats, Ints
 from speakertools.errors import InputError
 from speakertools.models.gmm import Gaussians, Gmm, exponentiate, normalise, stack
+from speakertools.models.kernels import exponentials
+from speakertools.models.ragged import Ragged
 
-_GROUP_GAUSSIANS = 320  # the scores of one group and one block of frames stay in the cache
+_GROUP_GAUSSIANS, _BANK_FRAMES = 1024, 1536  # that are scored at a time
+# Densities are taken against that of one broad Gaussian, which spares the search for each model's largest. These put
+# them into float32's range of e^-87 to e^88: from 110 below the broad one to 35 above it. Other frames are done again.
+_HEADROOM, _FLOOR, _LEAST_SUM, _MOST_SUM = 50.0, -85.0, float(np.exp(-60)), float(np.exp(85))
 
 
 def members_by_label(labels: Ints) -> Iterator[tuple[int, Ints]]:
@@ -19,39 +23,68 @@ def members_by_label(labels: Ints) -> Iterator[tuple[int, Ints]]:
     return zip(values.tolist(), np.split(order, starts[1:]), strict=False)
 
 
+class _Group:
+    """Models in falling size."""
+
+    def __init__(self, places: Ints, sizes: Ints, first_rows: Ints) -> None:
+        self.places, self.layout = places, Ragged(sizes)  # `places` are theirs in the result
+        self.rows = first_rows[self.layout.owners] + self.layout.ranks  # of the bank's table
+
+
 class GmmBank:
-    """Models of any sizes. Those of one size form (M, models, frames) arrays, which reduce over their first axis."""
+    """Models of any sizes."""
 
     def __init__(self, gmms: Sequence[Gmm]) -> None:
-        self._count = len(gmms)
-        self._groups: list[tuple[Ints, int, slice]] = []  # models, their size, their rows of the table
-        first_rows = np.cumsum([0, *(gmm.size for gmm in gmms)])
-        rows: list[int] = []
-        by_size = sorted(range(len(gmms)), key=lambda index: gmms[index].size)
-        for size, same in groupby(by_size, key=lambda index: gmms[index].size):
-            indices = np.array(list(same))
-            for models in np.array_split(indices, min(len(indices), -(-len(indices) * size // _GROUP_GAUSSIANS))):
-                self._groups.append((models, size, slice(len(rows), len(rows) + size * len(models))))
-                rows += (first_rows[models] + np.arange(size)[:, None]).ravel().tolist()
-        everything = stack(gmms)
-        self._gaussians = Gaussians(Gmm(everything.weights[rows], everything.means[rows], everything.variances[rows]))
+        self._gaussians, self._sizes = Gaussians(stack(gmms)), np.array([gmm.size for gmm in gmms])
+        self._first_rows, self._dim = np.cumsum(self._sizes) - self._sizes, gmms[0].dim
+        # The shifted table gives log-densities less `_offset` - |x|^2 / 2.
+        self._offset = self._gaussians.scaling.log_jacobian - self._dim * float(np.log(2 * np.pi)) / 2 - _HEADROOM
+        self._shifted = self._gaussians.table.copy()
+        self._shifted[:, 0] -= self._offset
+        self._shifted[:, 1 + self._dim :] += 0.5
+        self._all = self._groups(np.arange(len(gmms)))
 
-    def _blocks(self, frames: Floats) -> Iterator[Floats]:
-        for expanded in self._gaussians.expanded(frames):
-            result = np.empty((self._count, len(expanded)), expanded.dtype)
-            for models, size, rows in self._groups:
-                scores = (self._gaussians.table[rows] @ expanded.T).reshape(size, len(models), -1)
-                peak = scores.max(axis=0)
-                result[models] = peak + np.log(exponentiate(scores, peak).sum(axis=0))
-            yield result
+    def _groups(self, models: Ints) -> list[tuple[_Group, Floats]]:
+        """Each with its part of the shifted table."""
+        sizes, first_rows = self._sizes[models], self._first_rows[models]
+        order = np.argsort(-sizes, kind="stable")
+        parts = np.split(order, 1 + np.flatnonzero(np.diff((np.cumsum(sizes[order]) - 1) // _GROUP_GAUSSIANS)))
+        groups = (_Group(places, sizes[places], first_rows[places]) for places in parts)
+        return [(group, self._shifted[group.rows]) for group in groups]
 
-    def frame_scores(self, frames: Floats) -> Floats:
-        """(models, frames) log-likelihoods."""
-        return np.hstack(list(self._blocks(frames)))
+    def _slowly(self, group: _Group, expanded: Floats) -> Floats:
+        peaks = group.layout.reduced(np.maximum, (scores := self._gaussians.table[group.rows] @ expanded.T).copy())
+        return np.asarray(
+            peaks + np.log(group.layout.reduced(np.add, exponentiate(scores, peaks[group.layout.owners])))
+        )
+
+    def _scores(self, group: _Group, shifted: Floats, expanded: Floats) -> Floats:
+        if expanded.dtype != np.float32:
+            return self._slowly(group, expanded)
+        with np.errstate(over="ignore"):
+            sums = group.layout.reduced(np.add, exponentials(shifted, expanded.T, _FLOOR))
+        is_inside = sums.min() > _LEAST_SUM and sums.max() < _MOST_SUM
+        outside = None if is_inside else np.flatnonzero(~((sums > _LEAST_SUM) & (sums < _MOST_SUM)).all(axis=0))
+        scores = np.log(sums, out=sums)
+        scores += self._offset - expanded.T[1 + self._dim :].sum(axis=0) / 2
+        if outside is not None:
+            scores[:, outside] = self._slowly(group, expanded[outside])
+        return scores
+
+    def frame_scores(self, frames: Floats, models: Ints | None = None) -> Floats:
+        """(models, frames) log-likelihoods, of these models or of all."""
+        groups, count = (self._all, len(self._sizes)) if models is None else (self._groups(models), len(models))
+        result, at = np.empty((count, len(frames)), self._gaussians.dtype), 0
+        for expanded in self._gaussians.expanded(frames, _BANK_FRAMES):
+            for group, shifted in groups:
+                result[group.places, at : at + len(expanded)] = self._scores(group, shifted, expanded)
+            at += len(expanded)
+        return result
 
     def mean_scores(self, frames: Floats) -> Floats:
         """Each model's mean log-likelihood per frame."""
-        return np.asarray(sum(block.sum(axis=1, dtype=np.float64) for block in self._blocks(frames)) / len(frames))
+        blocks = (self.frame_scores(frames[at : at + _BANK_FRAMES]) for at in range(0, len(frames), _BANK_FRAMES))
+        return np.asarray(sum(block.sum(axis=1, dtype=np.float64) for block in blocks) / len(frames))
 
 
 class RatioScorer:

@@ -7,7 +7,7 @@ from functools import cached_property, reduce
 from operator import add
 
 from speakertools.arrays import Floats, seeded
-from speakertools.errors import naming
+from speakertools.errors import InputError, naming
 from speakertools.io.spool import Spool
 from speakertools.io.tables.table import Table, Tally
 from speakertools.models import em
@@ -29,6 +29,7 @@ from speakertools.store.models import POOLED_KEY
 from speakertools.store.stats import read_gmm_stats, read_hmm_stats
 
 log = logging.getLogger(__name__)
+_BATCH_FRAMES = 10_000  # of the small models that are trained together
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class GmmTrainer:
         return Gaussians(self.prior) if self.prior else None
 
     def train(
-        self, key: str, chunks: Collection[Floats], threads: int = 1, report: Callable[[float], None] = lambda _: None
+        self, key: str, chunks: Collection[Floats], threads: int = 1, report: Callable[[float], None] | None = None
     ) -> Gmm:
         if self.prior and self._gaussians:
             stats = reduce(add, (em.accumulate(self._gaussians, chunk) for chunk in chunks))
@@ -55,6 +56,16 @@ class GmmTrainer:
         return em.train_gmm(
             chunks, self.num_gauss, self.num_iters, seeded(self.seed, key), self.variance_floor, threads, report
         )
+
+    def train_each(self, groups: Table[dict[str, Floats]], threads: int) -> Table[Gmm]:
+        if self.prior:
+            return groups.map(lambda key, parts: self.train(key, parts.values()), threads)
+
+        def train(batch: list[tuple[str, em.TrainingSet]]) -> list[Gmm | InputError]:
+            return [*em.train_gmms([each for _, each in batch], self.num_iters, self.variance_floor)]
+
+        sets = groups.map(lambda key, parts: em.TrainingSet(parts.values(), self.num_gauss, seeded(self.seed, key)))
+        return sets.map_batches(train, lambda each: each.count, _BATCH_FRAMES, threads)
 
     def train_pooled(self, features: Table[Floats], threads: int) -> Gmm:
         """One model on all entries, with each iteration's gain in the log."""

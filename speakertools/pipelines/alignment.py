@@ -19,7 +19,7 @@ from speakertools.models.align import PhoneAligner, Utterance, aligner_for, batc
 from speakertools.models.hmm import AcousticModel, PhoneHmm, gaussians_of
 from speakertools.models.hmm_training import HmmStats, gather_stats
 from speakertools.models.lexicon import Lexicon
-from speakertools.parallel import batched
+from speakertools.parallel import batched, forked_map, ordered_map
 from speakertools.transforms.mllr import MllrStats, aligned_stats
 
 log = logging.getLogger(__name__)
@@ -61,12 +61,23 @@ def supervision(
 def aligned_by(
     align: Callable[[Sequence[Utterance]], list[Ints | InputError]], table: Table[Utterance], batch: int, threads: int
 ) -> Table[tuple[Floats, Ints]]:
+    """The search for a batch takes many small steps, so there `threads` are processes.
+
+    Their batches are halved, so that they finish closer together.
+    """
+
     def run(items: list[tuple[str, Utterance]]) -> list[Any]:
         results = align([utterance for _, utterance in items])
         pairs = zip(items, results, strict=True)
         return [path if isinstance(path, InputError) else (utterance.frames, path) for (_, utterance), path in pairs]
 
-    return table.map_batches(run, lambda utterance: len(utterance.frames), batch, threads)
+    return table.map_batches(
+        run,
+        lambda utterance: len(utterance.frames),
+        batch // min(threads, 2),
+        threads,
+        forked_map if batch > 1 else ordered_map,
+    )
 
 
 def accumulate_hmm(hmm: PhoneHmm, utterances: Table[Utterance], threads: int) -> HmmStats:

@@ -18,6 +18,11 @@ from speakertools.transforms.lda import apply_transform
 from speakertools.transforms.vector import unit
 
 FRONT_ENDS = ("kaldi", "fbank", "psf")
+_TURN_BYTES, _TURN_FILES = 1 << 22, 16  # that a thread takes at a time, at most
+
+
+def share_of_a_turn(clip: Clip) -> float:
+    return max(1 / _TURN_FILES, clip.audio.window.size / _TURN_BYTES if clip.audio.window else 1)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from speakertools.arrays import Floats, Ints, Mask
 from speakertools.encoders.encoder import MIN_SPEECH_FRAMES, Speech
 from speakertools.features.detection import RATE
-from speakertools.features.mfcc import MfccOptions, dct_matrix, log_filter_blocks, mel_filters, triangles
+from speakertools.features.mfcc import Filterbank, MfccOptions, dct_matrix, log_filter_blocks, mel_filters, triangles
 from speakertools.features.pitch import pitch_and_voicing
 
 MEL, LINEAR = 0, 1
@@ -46,7 +46,7 @@ class FrontEnd:
 
 
 @lru_cache
-def _filters(front_ends: tuple[FrontEnd, ...]) -> tuple[MfccOptions, Floats]:
+def _filters(front_ends: tuple[FrontEnd, ...]) -> tuple[MfccOptions, Filterbank]:
     """Side by side: each band's mel and linear filters, and last one that measures loudness."""
     analysis, columns = front_ends[0].analysis, []
     options = MfccOptions(analysis.rate)
@@ -60,7 +60,7 @@ def _filters(front_ends: tuple[FrontEnd, ...]) -> tuple[MfccOptions, Floats]:
         columns.append(triangles(hertz, np.linspace(band.low_freq, band.high_freq, band.filters + 2)))
     emphasis = np.abs(1 - options.preemphasis_coefficient * np.exp(2j * np.pi * hertz / analysis.rate)) ** 2
     loudness = (hertz >= analysis.low_freq) / emphasis / options.fft_size
-    return options, np.column_stack([*columns, loudness]).astype(np.float32)
+    return options, Filterbank(np.column_stack([*columns, loudness]))
 
 
 def _usable_frames(levels: Floats, marks: Mask, analysis: Analysis) -> Ints:

@@ -238,7 +238,8 @@ _MEASURERS: dict[bytes, Callable[[Window], Part]] = {
 
 def _measurer(window: Window) -> Callable[[Window], Part] | None:
     head = window.at(0, _HEAD_BYTES)
-    return next((measure for signature, measure in _MEASURERS.items() if re.match(signature, head, re.DOTALL)), None)
+    signatures = _MEASURERS if head else ()
+    return next((_MEASURERS[signature] for signature in signatures if re.match(signature, head, re.DOTALL)), None)
 
 
 def is_mpeg_audio(window: Window) -> bool:

@@ -1,7 +1,7 @@
 """What every decoder gives, and the errors that all of them raise."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -14,6 +14,7 @@ BLOCK_FRAMES = 1 << 18  # 16 s at 16 kHz: enough to hide Python's cost per block
 _BLOCK_VALUES = 1 << 21  # 8 MB of float32, which bounds a block of many channels
 MAX_LOST_SECONDS = 0.25  # of a lossy recording. Less is a click, such as splices and broadcasts leave.
 _LARGEST_FLOAT_SAMPLE = 1e6  # times full scale; past it, squares of sums overflow float32
+Channel = int | Literal["auto", "mix"]
 Warn = Callable[[str], None]  # takes what is doubtful about a file that can be read
 
 

@@ -19,7 +19,7 @@ from speakertools.errors import InputError, naming
 from speakertools.io.audio import channels
 from speakertools.io.audio.array import ArrayDecoder
 from speakertools.io.audio.containers import split_joined
-from speakertools.io.audio.decoder import Decoder, Warn
+from speakertools.io.audio.decoder import Channel, Decoder, Warn
 from speakertools.io.audio.media import open_media
 from speakertools.io.audio.pcm import open_pcm
 from speakertools.io.audio.views import InSequence, OneChannel, resampled
@@ -29,7 +29,6 @@ from speakertools.io.files import open_file
 from speakertools.io.tables.streams import is_command, open_input, split_offset
 
 log = logging.getLogger(__name__)
-Channel = int | Literal["auto", "mix"]
 _MEMORY_BYTES = 1 << 26
 # Formats that have no signature, or a weak one. For any other, a file's name plays no part.
 _TELLING_EXTENSIONS = {".aac", ".ac3", ".g722", ".g729", ".gsm", ".mp2", ".mp3"}

@@ -7,10 +7,9 @@ from typing import IO, TYPE_CHECKING
 
 from speakertools.arrays import Floats
 from speakertools.errors import InputError, naming
-from speakertools.io.audio.decoder import damaged, require_rate
+from speakertools.io.audio.decoder import Channel, damaged, require_rate
 from speakertools.io.audio.decoding import SETTLING_PACKETS, gathered
 from speakertools.io.audio.demuxing import open_container
-from speakertools.io.audio.file import Channel
 from speakertools.io.audio.views import resampled
 
 if TYPE_CHECKING:

@@ -4,6 +4,7 @@ import re
 import threading
 import weakref
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,11 @@ _BIG_ENDIAN = re.compile(rb"RIFX|FORM|\.snd|caff")
 _SPHERE_HEADER_BYTES = 1024
 
 
+def _guard_for(source: int | Window) -> AbstractContextManager[None]:
+    """A descriptor is read without calls back into Python."""
+    return nullcontext() if isinstance(source, int) else signals_deferred()
+
+
 class PcmDecoder:
     def __init__(self, sound: Any) -> None:
         self._sound = sound
@@ -49,7 +55,7 @@ class PcmDecoder:
         stop = self.frames if stop is None else min(stop, self.frames)
         while start < stop:
             try:
-                with self._lock, signals_deferred():
+                with self._lock, _guard_for(self._sound.name):
                     if self._position != start:
                         self._sound.seek(start)
                     block = self._sound.read(min(block_frames(self.channels), stop - start), dtype, True)
@@ -69,8 +75,8 @@ def open_sound(window: Window, by_callbacks: bool = False) -> Any:
     import soundfile
 
     try:
-        with signals_deferred():
-            return soundfile.SoundFile(window if by_callbacks else window.for_libsndfile())
+        with _guard_for(source := window if by_callbacks else window.for_libsndfile()):
+            return soundfile.SoundFile(source)
     except soundfile.LibsndfileError:
         return None
 

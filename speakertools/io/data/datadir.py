@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from speakertools.errors import InputError, some
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.recordings import Clip, Segment, clips_of
 from speakertools.io.names import composed
 from speakertools.io.tables.table import Table, Tally

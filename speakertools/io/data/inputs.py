@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from speakertools.errors import InputError
-from speakertools.io.audio.file import Channel
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.folders import list_recordings
 from speakertools.io.data.recordings import STDIN, Clip, clips_of_files, read_clips
 from speakertools.io.tables.specifiers import is_specifier

@@ -9,7 +9,8 @@ import numpy as np
 
 from speakertools.arrays import Floats
 from speakertools.errors import InputError, StreamError
-from speakertools.io.audio.file import AudioFile, Channel
+from speakertools.io.audio.decoder import Channel
+from speakertools.io.audio.file import AudioFile
 from speakertools.io.audio.wav import read_archived_wav
 from speakertools.io.tables.readers import archive_entries
 from speakertools.io.tables.specifiers import parse_read

@@ -9,8 +9,6 @@ import struct
 from typing import IO
 
 import numpy as np
-from kaldiio.compression_header import GlobalHeader, PerColHeader
-from kaldiio.matio import write_array
 
 from speakertools.arrays import Array, Floats
 from speakertools.errors import InputError
@@ -76,6 +74,8 @@ def read_binary(stream: IO[bytes]) -> Array:
 
 
 def _read_compressed(stream: IO[bytes], token: bytes) -> Floats:
+    from kaldiio.compression_header import GlobalHeader, PerColHeader
+
     header = GlobalHeader.read(io.BytesIO(read_exactly(stream, 16)), token.decode())
     count = _check_shape(header.rows, header.cols)
     dtype = np.dtype(_COMPRESSED[token])
@@ -96,5 +96,7 @@ def write_binary(stream: IO[bytes], array: Array, compress: bool = False) -> Non
         fields["value"][0], fields["value"][1:] = len(array), array
         stream.write(MARKER + fields.tobytes())
     else:
+        from kaldiio.matio import write_array
+
         method = _AUTOMATIC_COMPRESSION if compress and array.ndim == 2 and array.size else None
         write_array(stream, array, compression_method=method)

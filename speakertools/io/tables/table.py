@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from speakertools.arrays import Array
 from speakertools.errors import InputError, LeftOut, StreamError, some
@@ -99,31 +99,39 @@ class Table(Generic[Value]):
         """The items without progress or counts, for a small table within a larger job."""
         return iter(self._items)
 
-    def map(self, function: Callable[[str, Value], Result], threads: int = 1) -> "Table[Result]":
-        """Apply `function(key, value)`. An error of its gets the table's name and the key."""
+    def map(
+        self, function: Callable[[str, Value], Result], threads: int = 1, share: Callable[[Value], float] = lambda _: 1
+    ) -> "Table[Result]":
+        """Apply `function(key, value)`. An error of its gets the table's name and the key.
 
-        def attempt(batch: list[tuple[str, Value]]) -> list[Result | InputError]:
+        A thread takes items until their shares make 1. Taking turns less often suits items of a few milliseconds.
+        """
+
+        def attempt(key: str, value: Value) -> Result | InputError:
             try:
-                return [function(*batch[0])]
+                return function(key, value)
             except InputError as error:
-                return [error]
+                return error
 
-        return self.map_batches(attempt, lambda _: 1, 1, threads)
+        return self.map_batches(lambda batch: [attempt(*item) for item in batch], share, int(threads > 1), threads)
 
     def map_batches(
         self,
         function: Callable[[list[tuple[str, Value]]], list[Result | InputError]],
-        weigh: Callable[[Value], int],
+        weigh: Callable[[Value], float],
         batch_weight: int,
         threads: int = 1,
+        spread: Callable[..., Iterator[Any]] = ordered_map,
     ) -> "Table[Result]":
-        """Like `map`, for work that is faster on many items at once."""
+        """Like `map`, for work that is faster on many items at once. `spread` shares the batches out."""
 
         batches = batched(self._items, lambda item: weigh(item[1]), batch_weight)
 
         def results() -> Iterator[tuple[str, Result]]:
-            for batch, outcomes in ordered_map(lambda batch: (batch, function(batch)), batches, threads):
-                for (key, _), outcome in zip(batch, outcomes, strict=True):
+            for outcomes in spread(
+                lambda batch: list(zip((key for key, _ in batch), function(batch), strict=True)), batches, threads
+            ):
+                for key, outcome in outcomes:
                     if isinstance(outcome, InputError):
                         self.tally.reject(key, outcome)
                     else:
