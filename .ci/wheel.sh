@@ -29,7 +29,7 @@ env/bin/sid-diarize --speakers=speakers.h5 --html=page.html talks/*.wav | env/bi
 grep -q '^der ' rates.txt
 env/bin/sid-verify --encoder=builtin "$speaker"/*W000[12].wav | grep p_same
 env/bin/sid-cluster --encoder=builtin people | grep group
-env/bin/sid-speakers recordings speakers.h5 | grep -c W0001
+env/bin/sid-speakers recordings --files=people speakers.h5 | grep -c W0001
 env/bin/sid-info speakers.h5 | grep '^version '
 env/bin/sid-data copy people data
 env/bin/sid-feats scp:data/wav.scp ark:feats.ark

@@ -1,7 +1,8 @@
 """Array types, and the seeding that every random choice goes through."""
 
 import zlib
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -26,3 +27,11 @@ def numbered(labels: Iterable[Hashable]) -> Ints:
 
 def stacked(matrices: Iterable[Floats]) -> Floats:
     return np.vstack(list(matrices))
+
+
+@contextmanager
+def in_rows() -> Iterator[None]:
+    """For arithmetic on rows of some hundred values, which numpy would copy through a buffer at twice the cost."""
+    with np.errstate():  # which also restores the buffer's size
+        np.setbufsize(256)
+        yield

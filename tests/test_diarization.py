@@ -184,7 +184,7 @@ def test_labels_that_were_renamed_enrol_their_speakers(talk, sh):
         "tail -n +2 labels.txt >fewer.txt; sid-enroll --labels=fewer.txt talk.wav new.h5; "
         "sid-speakers recordings new.h5 >list.tsv"
     )
-    assert [(row["speaker"], row["file"]) for row in tsv("list.tsv")] == [("Ann Lee", "talk.wav")]
+    assert [row["speaker"] for row in tsv("list.tsv")] == ["Ann Lee"]
     sh.fails(f"sid-enroll --labels={talk}/talks/talk0-3.rttm talk.wav new.h5", "no turns of talk", "talk0-3")
     write("late.txt", "0\t999\tBo\n")
     sh.fails("sid-enroll --labels=late.txt talk.wav new.h5", "999", "ends at")

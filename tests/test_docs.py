@@ -10,6 +10,7 @@ import sys
 import termios
 import textwrap
 import tomllib
+from pathlib import Path
 
 import click
 import numpy as np
@@ -95,7 +96,7 @@ def test_links_in_the_manual_lead_somewhere():
 
 @pytest.fixture
 def newcomer(sh, speech):
-    """The folders that the manual assumes: people, clips, strangers and meeting.wav."""
+    """The folders that the manual assumes: people, clips, strangers, meeting.wav and two episodes."""
     speakers = sorted(speech.glob("corpora/data_aishell/wav/dev/*"))
     for name, folder in zip(["Ann", "Bo", "Cy", "Dan"], speakers, strict=True):
         *takes, clip = sorted(folder.iterdir())
@@ -103,6 +104,9 @@ def newcomer(sh, speech):
         shutil.move(f"people/{name}/{takes[-1].name}", f"people/{name}/interview.wav")
         wav(f"clips/{name}.wav", soundfile.read(clip)[0])
     wav("meeting.wav", np.concatenate([soundfile.read(take)[0] for take in takes[:3]]))
+    for episode in ("podcast", "next"):
+        wav(f"{episode}.mp3", soundfile.read("meeting.wav")[0])
+        write(f"{episode}.srt", "1\n00:00:01,000 --> 00:00:03,000\nHello\n")
     shutil.copy("clips/Ann.wav", "clip.wav")
     shutil.copytree(speech / "background", "strangers")
     return sh
@@ -114,7 +118,14 @@ def blocks(page, language):
 
 def test_the_readme_and_the_tutorial_run(newcomer):
     output = ""
-    for page in ("README.md", "docs/own-data.md", "docs/encoders.md", "docs/python.md"):
+    for page in (
+        "README.md",
+        "docs/own-data.md",
+        "docs/encoders.md",
+        "docs/python.md",
+        "docs/diarization.md",
+        "docs/verification.md",
+    ):
         # Installing and the make targets are CI's own steps. Full-size recipes are run as miniatures elsewhere.
         for block in blocks(page, "sh"):
             if not re.search(r"^(make|pip|python3|work/run.sh) ", block, re.MULTILINE):
@@ -124,6 +135,7 @@ def test_the_readme_and_the_tutorial_run(newcomer):
             output += newcomer("python example.py").stdout
     assert "clips/Ann.wav\tAnn\t" in output
     assert "\nerror " in output
+    assert "Ann Lee: Hello" in Path("next_named.srt").read_text()
 
 
 def test_every_example_in_the_help_runs(newcomer, speech):

@@ -73,6 +73,9 @@ def test_labels_are_read_as_people_save_them(sh):
     write("shifted", rttm(("my talk", 1, 2, "Ann")))
     with pytest.raises(InputError, match="line 1"):
         read_labels("shifted")
+    write("spreadsheet", "# start end name\n#N/A\t2\tAnn\n3\t4\tBo\n")
+    with pytest.raises(InputError, match="line 2: '#N/A'"):
+        read_labels("spreadsheet")
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])

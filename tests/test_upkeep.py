@@ -30,7 +30,7 @@ def test_rename_merge_and_remove_one_recording(here):
     here.fails("sid-speakers rename speakers.h5 Aaron 'Ann Lee'", "merge")
     here.fails("sid-speakers rename speakers.h5 Aaron unknown", "an answer")
     here.fails("sid-speakers merge speakers.h5 Aaron Aaron", "itself")
-    here.fails("sid-speakers remove-recording speakers.h5 'take 0.wav'", "4 recordings", "id")
+    here.fails("sid-speakers remove-recording speakers.h5 clips/Dan.FLAC", "no single recording", "id")
     assert Path("speakers.h5").read_bytes() == before
     remove_recordings(
         "speakers.h5", [each.recording.id for each in recordings("speakers.h5") if each.recording.speaker == "Aaron"]
@@ -56,15 +56,15 @@ def test_two_databases_merge_and_count_nothing_twice(here):
 def test_enrolment_warns_of_mix_ups_and_sync_mends_them(here, voices):
     assert "sound" not in here("sid-enroll --config=enroll.conf people clean.h5").stderr
     wav("people/Dan/odd.wav", voices[0][4])
-    assert "odd.wav of 'Dan' sounds like 'Ann Lee'" in here("sid-enroll people speakers.h5").stderr
-    here("sid-speakers recordings speakers.h5 >list.tsv")
+    assert "people/Dan/odd.wav sounds like 'Ann Lee'" in here("sid-enroll people speakers.h5").stderr
+    here("sid-speakers recordings --files=people speakers.h5 >list.tsv")
     worst = min(tsv("list.tsv"), key=lambda row: float(row["fit"]))
-    assert (worst["file"], worst["sounds_like"]) == ("odd.wav", "Ann Lee")
+    assert (worst["file"], worst["sounds_like"]) == ("people/Dan/odd.wav", "Ann Lee")
     assert float(worst["seconds"]) == pytest.approx(len(voices[0][4]) / 16000, rel=0.3)
     here("mv people/Dan/odd.wav 'people/Ann Lee'; rm -r people/张三 'people/Dan/take 0.wav'")
     here.fails("sid-enroll people speakers.h5", "odd.wav", "--sync")
     told = here("sid-enroll --sync people speakers.h5").stderr
-    assert "removed take 0.wav of 'Dan'" in told
+    assert "removed a recording of 'Dan'" in told
     assert "odd.wav moves from 'Dan' to 'Ann Lee'" in told
     assert_as_if_enrolled()
     wav("people/Daniel/a.wav", np.concatenate(voices[3][4:6]))
@@ -93,4 +93,6 @@ def test_a_database_of_version_1_can_be_looked_after(sh, voices):
     assert {each.recording.id for each in recordings("old.h5")} == {""}
     wav(f"people/{others[0]}/a.wav", voices[1][0])
     sh("sid-enroll --sync people old.h5")
-    assert [(each.recording.speaker, each.recording.file) for each in recordings("old.h5")] == [(others[0], "a.wav")]
+    assert [(each.recording.speaker, each.file) for each in recordings("old.h5", "people")] == [
+        (others[0], f"people/{others[0]}/a.wav")
+    ]

@@ -19,7 +19,7 @@ corpora=""         # without --data: where corpora are, or are downloaded to; em
 sounds=""          # a folder with any of the folders noise, music and rooms; others are generated in any case
 held_out=34        # speakers of each source that calibrate the scores
 max_sessions=800
-network_steps=4000
+network_steps=6000
 seed=0
 # End of options
 

@@ -1,5 +1,6 @@
 """The sid-* commands. Each module parses, opens tables and calls the library."""
 
+import gc
 import os
 import signal
 
@@ -11,3 +12,6 @@ for _name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VEC
 # Until the command runs there is nothing to clean up, so Ctrl-C just ends it. Otherwise it would break into an import.
 if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+# By default the collector searches again after every 700 new objects, which slows imports and large lists.
+gc.set_threshold(100_000)

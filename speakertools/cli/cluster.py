@@ -19,9 +19,7 @@ from speakertools.pipelines.vectors import Vectors, as_embeddings
 
 @command("sid-cluster", "sid-cluster clips")
 @option("--quality", None, "The table from sid-embed --write-quality. The input is then its vectors.", metavar="R")
-@options.encoder
-@options.trained_backend
-@options.background
+@options.system
 @options.segments
 @options.channel
 @options.skip_bad

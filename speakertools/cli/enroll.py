@@ -14,9 +14,7 @@ from speakertools.io.audio.decoder import Channel
     "RTTM or Audacity labels. The source is then a long recording, or a folder of them.",
     metavar="FILE",
 )
-@options.encoder
-@options.trained_backend
-@options.background
+@options.system
 @options.detector
 @options.channel
 @options.skip_bad

@@ -24,7 +24,8 @@ from speakertools.io.tables.text import write_lines
     "sid-identify",
     "sid-identify speakers.h5 clips\n"
     "sid-identify --find=Ann speakers.h5 clips meeting.wav\n"
-    "cat meeting.wav | sid-identify --window=3 speakers.h5 - >meeting.rttm",
+    "sid-identify --window=3 speakers.h5 meeting.wav >meeting.rttm\n"
+    "sid-wav meeting.wav | sid-identify --window=3 --format=tsv speakers.h5 -",
 )
 @option("--closed-set", False, "Always give an enrolled name, and never 'unknown'.")
 @option(

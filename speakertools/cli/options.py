@@ -72,6 +72,11 @@ trained_backend = option(
 skip_bad = option("--skip-bad", False, "Skip recordings that cannot be used, and name each.")
 
 
+def system(function: Function) -> Function:
+    """The options that choose an encoder and its back end."""
+    return encoder(trained_backend(background(function)))
+
+
 def sounds(function: Function) -> Function:
     for name, what in (("rooms", "room impulse responses"), ("music", "music without singing"), ("noise", "noises")):
         function = option(f"--{name}", None, f"A folder of {what}, used beside generated ones.", metavar="DIR")(

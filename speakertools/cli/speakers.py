@@ -2,14 +2,16 @@
 
 import click
 
-from speakertools.cli.command import arguments, command, group, log
+from speakertools.cli import options
+from speakertools.cli.command import arguments, command, group, log, option
 from speakertools.identify import merge, merge_databases, recordings, remove, remove_recordings, rename
 from speakertools.identify.printing import shown
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.tables.text import write_lines
 from speakertools.io.tables.tsv import tsv_line
 from speakertools.store.database import read_database
 
-main = group("sid-speakers", "Look after a database. No audio is needed.", "sid-speakers list speakers.h5")
+main = group("sid-speakers", "Look after a database.", "sid-speakers list speakers.h5")
 
 
 @command("list", "sid-speakers list speakers.h5", main)
@@ -23,9 +25,11 @@ def list_speakers(speakers_h5: str) -> None:
     write_lines("-", map(tsv_line, [["speaker", "recordings", "wideband_s", "telephone_s"], *rows]))
 
 
-@command("recordings", "sid-speakers recordings speakers.h5", main)
+@command("recordings", "sid-speakers recordings --files=people speakers.h5", main)
+@option("--files", None, "The enrolled folder or data directory, to show each one's file.", metavar="DIR")
+@options.channel
 @arguments("<speakers.h5>")
-def list_recordings(speakers_h5: str) -> None:
+def list_recordings(speakers_h5: str, files: str | None, channel: Channel) -> None:
     """Print each recording with its seconds of speech and its fit, as TSV.
 
     The fit is the probability that one person speaks in it and in the speaker's other recordings. sounds_like names
@@ -35,14 +39,16 @@ def list_recordings(speakers_h5: str) -> None:
         [
             (own := each.recording).id,
             own.speaker,
-            own.file,
             f"{each.seconds:.1f}",
             shown(each.fit),
             each.sounds_like or "",
+            *[each.file or ""] * bool(files),
         ]
-        for each in recordings(speakers_h5)
+        for each in recordings(speakers_h5, files, channel=channel)
     )
-    write_lines("-", map(tsv_line, [["id", "speaker", "file", "seconds", "fit", "sounds_like"], *rows]))
+    write_lines(
+        "-", map(tsv_line, [["id", "speaker", "seconds", "fit", "sounds_like", *["file"] * bool(files)], *rows])
+    )
 
 
 @command("rename", "sid-speakers rename speakers.h5 Cy Cyrus", main)
@@ -67,11 +73,12 @@ def merge_speakers(speakers_h5: str, other_h5_name: tuple[str, ...]) -> None:
             raise click.UsageError("give one other database, or two names")
 
 
-@command("remove-recording", "sid-speakers remove-recording speakers.h5 Bo/interview.wav", main)
-@arguments("<speakers.h5>", "<id|path>...")
-def remove_single_recordings(speakers_h5: str, id_path: tuple[str, ...]) -> None:
-    """Remove recordings, by their ids from 'sid-speakers recordings' or by the paths that they had."""
-    remove_recordings(speakers_h5, id_path)
+@command("remove-recording", "sid-speakers remove-recording speakers.h5 people/Bo/interview.wav", main)
+@options.channel
+@arguments("<speakers.h5>", "<id|file>...")
+def remove_single_recordings(speakers_h5: str, id_file: tuple[str, ...], channel: Channel) -> None:
+    """Remove recordings, by their ids from 'sid-speakers recordings' or by their audio files."""
+    remove_recordings(speakers_h5, id_file, channel=channel)
 
 
 @command("remove", "sid-speakers remove speakers.h5 Dan", main)

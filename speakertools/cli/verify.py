@@ -24,9 +24,7 @@ from speakertools.io.tables.tsv import tsv_line
     "--trials", None, "Score these pairs, in Kaldi's or VoxCeleb's form. Their labels are not used.", metavar="FILE"
 )
 @option("--prior", SAME_PRIOR, "How likely it is one person, before they are heard.", low=1e-9, high=1 - 1e-9)
-@options.encoder
-@options.trained_backend
-@options.background
+@options.system
 @options.channel
 @options.skip_bad
 @options.threads

@@ -14,6 +14,7 @@ from speakertools.optimiser import Weights
 
 RATE = 16000  # Hz, of the samples that detectors and encoders take
 SHIFT, _LENGTH = 320, 512  # samples: 20 and 32 ms
+_WINDOW = np.hanning(_LENGTH).astype(np.float32)
 # Narrow filters over the telephone band resolve the harmonics, which glide in a voice and not in a tone or a piano.
 NARROW_FILTERS = 56
 _NARROW_HZ, _BROAD_EDGES_HZ = (100, 3800), (4600, 5500, 6500, 7600)
@@ -41,7 +42,7 @@ def filter_powers(samples: Floats) -> Floats:
     count, margin = -(-len(samples) // SHIFT), (_LENGTH - SHIFT) // 2
     padded = np.pad(samples, (margin, count * SHIFT - len(samples) + margin), "symmetric")
     frames = sliding_window_view(padded, _LENGTH)[::SHIFT]
-    frames = (frames - frames.mean(axis=1, keepdims=True)) * np.hanning(_LENGTH).astype(np.float32)
+    frames = (frames - frames.mean(axis=1, keepdims=True)) * _WINDOW
     return np.asarray(np.square(np.abs(np.fft.rfft(frames, norm="forward"))) @ _filters())
 
 

@@ -42,5 +42,6 @@ def mirror_edges(blocks: Iterable[Floats], length: int, shift: int) -> Iterator[
 
 def spaced_powers(samples: Floats, window: Floats, max_frames: int = 160) -> Floats:
     """(frames, bins): power spectra spread evenly over the samples. That many settle a mean or a percentile."""
-    frames = np.resize(samples, (max(1, len(samples) // len(window)), len(window)))
+    count = len(samples) // len(window)
+    frames = (samples[: count * len(window)] if count else np.resize(samples, len(window))).reshape(-1, len(window))
     return np.asarray(np.abs(np.fft.rfft(frames[:: len(frames) // max_frames + 1] * window, norm="forward")) ** 2)

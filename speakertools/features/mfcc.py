@@ -1,12 +1,13 @@
 """Mel filterbanks and cepstra that match Kaldi's compute-fbank-feats and compute-mfcc-feats."""
 
+import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from speakertools.arrays import Array, Floats, seeded
+from speakertools.arrays import Array, Floats, in_rows, seeded
 from speakertools.errors import InputError
 from speakertools.features.framing import BLOCK_FRAMES, frame_blocks, mirror_edges
 
@@ -122,8 +123,9 @@ def mel_filters(options: MfccOptions) -> Floats:
     return filters
 
 
+@lru_cache
 def dct_matrix(num_filters: int, num_ceps: int) -> Floats:
-    """(filters, cepstra): the orthonormal DCT-II."""
+    """(filters, cepstra): the orthonormal DCT-II. Callers share it, and must not change it."""
     matrix: Floats = np.cos(np.pi / num_filters * np.outer(np.arange(num_filters) + 0.5, np.arange(num_ceps)))
     matrix[:, 0] = np.sqrt(0.5)
     return np.asarray(matrix * np.sqrt(2 / num_filters))
@@ -132,11 +134,11 @@ def dct_matrix(num_filters: int, num_ceps: int) -> Floats:
 class Filterbank:
     """Filters on a spectrum. Each spans few bins, so a few at a time are applied to only the bins that they span."""
 
-    def __init__(self, filters: Floats) -> None:
-        """(bins, filters)."""
+    def __init__(self, filters: Floats, fft_size: int) -> None:
+        """(bins, filters), for spectra that were divided by the size of the FFT."""
         self.size, self._bands = filters.shape[1], []
         # The squares of the real and imaginary parts are weighted as they are, which spares adding them.
-        weights = filters.repeat(2, axis=0).astype(np.float32)
+        weights = (filters.repeat(2, axis=0) * fft_size**2).astype(np.float32)
         for at in range(0, self.size, _BAND_FILTERS):
             used = np.flatnonzero((band := weights[:, at : at + _BAND_FILTERS]).any(axis=1))
             rows = slice(used[0], used[-1] + 1)
@@ -156,37 +158,46 @@ def _tables(options: MfccOptions) -> tuple[Filterbank, Floats]:
     cepstra = dct_matrix(options.num_mel_bins, options.num_ceps)
     if lifter := options.cepstral_lifter:
         cepstra = cepstra * (1 + lifter / 2 * np.sin(np.pi * np.arange(options.num_ceps) / lifter))
-    return Filterbank(mel_filters(options)), cepstra.astype(np.float32)
+    return Filterbank(mel_filters(options), options.fft_size), cepstra.astype(np.float32)
+
+
+@lru_cache(maxsize=16)
+def _taper(options: MfccOptions) -> Floats:
+    return window(options, options.length).astype(np.float32)
+
+
+@lru_cache(maxsize=16)
+def _buffers(length: int, fft_size: int, _thread: int) -> tuple[Floats, Floats, Floats, Array]:
+    """Each thread keeps its own. They hold nothing from one block to the next, but for the zeros of the padding."""
+    centred, emphasised, padded = (np.zeros((BLOCK_FRAMES, size), np.float32) for size in (length, length, fft_size))
+    return centred, emphasised, padded, np.empty((BLOCK_FRAMES, fft_size // 2 + 1), np.complex64)
 
 
 def log_filter_blocks(
     blocks: Iterable[Floats], options: MfccOptions, filters: Filterbank, key: str = ""
 ) -> Iterator[tuple[Floats, Floats]]:
     """For each block of frames: the log outputs of `filters` on the power spectrum, and the log energies."""
-    taper = window(options, options.length).astype(np.float32)
-    length = options.length
+    taper, length = _taper(options), options.length
     if not options.snip_edges:
         blocks = mirror_edges(blocks, length, options.shift)
     rng = seeded(0, key) if options.dither else None
-    centred = np.empty((BLOCK_FRAMES, length), np.float32)
-    emphasised = np.empty_like(centred)
-    padded = np.empty((BLOCK_FRAMES, options.fft_size), np.float32)
-    padded[:, length:] = 0
-    spectrum: Array = np.empty((BLOCK_FRAMES, options.fft_size // 2 + 1), np.complex64)
+    centred, emphasised, padded, spectrum = _buffers(length, options.fft_size, threading.get_ident())
     for view in frame_blocks(blocks, length, options.shift):
         count = len(view)
         view = view + options.dither * rng.standard_normal(view.shape, np.float32) if rng else view
         means = np.einsum("tn->t", view)[:, None] / length if options.remove_dc_offset else 0
-        frames = np.subtract(view, means, out=centred[:count])
+        with in_rows():
+            frames = np.subtract(view, means, out=centred[:count])
         # Pre-emphasis runs over the flat array, and then each frame's first sample is put right.
         flat, result = frames.reshape(-1), emphasised[:count].reshape(-1)
         np.multiply(flat[:-1], -options.preemphasis_coefficient, out=result[1:])
         result[1:] += flat[1:]
         result[::length] = flat[::length] - options.preemphasis_coefficient * flat[::length]
-        windowed = np.multiply(emphasised[:count], taper, out=padded[:count, :length])
+        with in_rows():
+            windowed = np.multiply(emphasised[:count], taper, out=padded[:count, :length])
         measured = frames if options.raw_energy else windowed
         # With its default scaling numpy transforms in float64, which is six times slower.
-        outputs = filters(np.fft.rfft(padded[:count], norm="forward", out=spectrum[:count])) * options.fft_size**2
+        outputs = filters(np.fft.rfft(padded[:count], norm="forward", out=spectrum[:count]))
         yield np.log(np.maximum(outputs, EPSILON)), np.log(np.maximum(np.vecdot(measured, measured), EPSILON))
 
 

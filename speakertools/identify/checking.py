@@ -1,7 +1,7 @@
 """How well enrolled recordings fit their speakers, and which speakers may be one person."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +26,7 @@ class Fit:
     # without a back end. `None` if there are no others.
     fit: float | None
     sounds_like: str | None  # another speaker whom it fits well, and better
+    file: str | None = None  # if the audio was given too
 
 
 def _best_others(database: Database, tests: Side, owners: Ints, mutually: bool = False) -> tuple[Ints, Floats]:
@@ -61,8 +62,9 @@ def fits(database: Database, rows: Sequence[int]) -> list[Fit]:
     ]
 
 
-def warn_of_mix_ups(database: Database, new_digests: Collection[str]) -> None:
-    rows = [row for row, recording in enumerate(database.recordings) if recording.digest in new_digests]
+def warn_of_mix_ups(database: Database, new: Mapping[str, str]) -> None:
+    """`new` has what to call each new recording, by its digest."""
+    rows = [row for row, recording in enumerate(database.recordings) if recording.digest in new]
     if not rows or len(names := database.names) < 2:
         return
     changed = np.unique(database.places[rows])
@@ -80,7 +82,7 @@ def warn_of_mix_ups(database: Database, new_digests: Collection[str]) -> None:
             f"if it is misplaced, move it and give --sync, or run 'sid-speakers remove-recording' on {recording.id}"
         )
         warnings.append(
-            f"{recording.file or 'a recording'} of '{recording.speaker}' sounds like '{each.sounds_like}'; {remedy}"
+            f"{new[recording.digest]} sounds like '{each.sounds_like}', not '{recording.speaker}'; {remedy}"
         )
     for first, second in sorted(map(sorted, twins)):
         warnings.insert(

@@ -1,8 +1,7 @@
 """Add speakers and recordings to a database."""
 
-import hashlib
 import logging
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,7 +28,7 @@ from speakertools.identify.parts import (
     record_of,
     warn_if_unsafe,
 )
-from speakertools.identify.sources import Material, Source, read_source
+from speakertools.identify.sources import Digest, Material, Source, read_source
 from speakertools.identify.speakers import Speakers
 from speakertools.io.atomic import require_writable, updating
 from speakertools.io.audio.decoder import Channel
@@ -49,23 +48,17 @@ class _Heard:
 
 
 def _embed(database: Database, encoder: Encoder, clip: Clip | Stretches) -> _Heard:
-    digest = hashlib.sha256()
-
-    def hashed(blocks: Iterable[Floats]) -> Iterator[Floats]:
-        for block in blocks:
-            digest.update(block.tobytes())
-            yield block
-
-    if (embedding := encoder.embed(detected_speech(hashed(clip.blocks(RATE)), database.detector))) is None:
+    digest = Digest()
+    if (embedding := encoder.embed(detected_speech(digest.passing(clip.blocks(RATE)), database.detector))) is None:
         raise InputError("it holds no speech; remove it")
     if (
         database.earlier
         and isinstance(clip, Clip)
-        and digest.hexdigest() not in database.owners
+        and str(digest) not in database.owners
         and (first := first_digest(clip)) in database.earlier
     ):
         return _Heard(first, embedding)
-    return _Heard(digest.hexdigest(), embedding.compact())
+    return _Heard(str(digest), embedding.compact())
 
 
 def _known_digest(recording: _Heard, database: Database, lengths: Floats) -> str:
@@ -80,8 +73,9 @@ def _known_digest(recording: _Heard, database: Database, lengths: Floats) -> str
     return recording.digest
 
 
-def _synchronised(database: Database, given: Collection[Recording], is_complete: bool) -> Database:
-    """Without what the source no longer has, or has under another name."""
+def _synchronised(database: Database, by_key: dict[str, Recording], is_complete: bool) -> Database:
+    """Without what the source no longer has, or has under another speaker."""
+    given = by_key.values()
     origins, digests, names = ({getattr(each, field) for each in given} for field in ("origin", "digest", "speaker"))
     if database.names and not any(origins) and not (digests & database.owners.keys() or names & set(database.names)):
         raise InputError(
@@ -96,12 +90,12 @@ def _synchronised(database: Database, given: Collection[Recording], is_complete:
             return True
         return not is_complete and (each.speaker not in names if each.digest == POOLED else each.digest not in digests)
 
-    for each in database.recordings:
+    for each, seconds in zip(database.recordings, database.embeddings.seconds[:, -1], strict=True):
         if not is_kept(each) and each.digest not in digests and (each.digest != POOLED or each.speaker not in names):
-            log.info("removed %s of '%s'", each.file or "a recording", each.speaker)
-    for each in given:
+            log.info("removed a recording of '%s', with %.1f s of speech", each.speaker, seconds)
+    for key, each in by_key.items():
         if database.owners.get(each.digest, each.speaker) != each.speaker:
-            log.info("%s moves from '%s' to '%s'", each.file, database.owners[each.digest], each.speaker)
+            log.info("%s moves from '%s' to '%s'", key, database.owners[each.digest], each.speaker)
     return database.keeping(is_kept)
 
 
@@ -144,7 +138,7 @@ def _updated(before: Database, material: Material, heard: dict[str, _Heard], syn
         for key, each in material.recordings.items()
         if key in heard
     }
-    after = _synchronised(before, given.values(), not tally.failed) if sync else before
+    after = _synchronised(before, given, not tally.failed) if sync else before
     if any(each.origin for each in given.values()):
         after = _without_earlier_labels(after, given.values())
     if keys := _new_keys(after, given, tally):
@@ -153,7 +147,7 @@ def _updated(before: Database, material: Material, heard: dict[str, _Heard], syn
     log.info("%d new recordings, %d already known", new, tally.done - new)
     if left_out := sorted(set(spellings.values()) - set(after.names)):
         log.warning("not enrolled, since all their recordings were skipped: %s", some(left_out, 20))
-    warn_of_mix_ups(after, {given[key].digest for key in keys})
+    warn_of_mix_ups(after, {given[key].digest: key for key in keys})
     return after
 
 

@@ -29,7 +29,6 @@ _KNOWN_BY_SECONDS = 30  # with its length, this much of a recording's start tell
 class Stretches:
     speaker: str
     clips: list[Clip]
-    file: str
     origin: str  # a digest of the whole recording
 
     def blocks(self, rate: int) -> Iterator[Floats]:
@@ -59,7 +58,7 @@ def _of_channel(clip: Clip, turns: list[Turn]) -> Iterator[tuple[str, Clip]]:
             yield name, replace(clip, start=start, stop=stop)
 
 
-def _stretches(clip: Clip, turns: list[Turn], file: str) -> Iterator[Stretches]:
+def _stretches(clip: Clip, turns: list[Turn]) -> Iterator[Stretches]:
     channels = {turn.channel for turn in turns}
     if len(channels) > 1 and None not in channels and clip.audio.single_channel(clip.channel, 0, None) is None:
         sides = [
@@ -72,7 +71,7 @@ def _stretches(clip: Clip, turns: list[Turn], file: str) -> Iterator[Stretches]:
     clips: dict[str, list[Clip]] = {turn.speaker: [] for turn in turns}
     for name, part in (pair for side in sides for pair in _of_channel(*side)):
         clips[name].append(part)
-    return (Stretches(name, own, file, origin) for name, own in clips.items() if not _PLACEHOLDER.fullmatch(name))
+    return (Stretches(name, own, origin) for name, own in clips.items() if not _PLACEHOLDER.fullmatch(name))
 
 
 def labelled_stretches(source: Path | str, labels: Path | str, channel: Channel) -> dict[str, Stretches]:
@@ -91,6 +90,6 @@ def labelled_stretches(source: Path | str, labels: Path | str, channel: Channel)
         own = turns_for(as_key(escaped(ids.get(key, key))), turns, labels)
         require_within(clip, own, labels)
         with naming(key):
-            return list(_stretches(clip, own, Path(key).name))
+            return list(_stretches(clip, own))
 
     return {f"'{each.speaker}' in {key}": each for key, own in inputs.map(cut, 1) for each in own}

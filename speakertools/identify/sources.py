@@ -1,12 +1,16 @@
 """What speakers are enrolled from: a folder of them, a data directory, a mapping from names, or labelled audio."""
 
+import hashlib
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from speakertools.arrays import Floats
 from speakertools.errors import InputError
+from speakertools.features.detection import RATE
 from speakertools.identify.audio import Audio, as_clip, is_samples_and_rate
 from speakertools.identify.labelled import Stretches, labelled_stretches
 from speakertools.identify.naming import require_possible_names
@@ -15,7 +19,7 @@ from speakertools.io.data.datadir import clips_in
 from speakertools.io.data.folders import list_recordings, list_speakers
 from speakertools.io.data.recordings import Clip
 from speakertools.io.data.sources import is_data_dir, read_data_dir
-from speakertools.io.names import composed, escaped
+from speakertools.io.names import composed
 from speakertools.io.tables.table import Table, Tally
 from speakertools.io.tables.text import fail
 from speakertools.store.database import Recording
@@ -48,15 +52,31 @@ def _of_mapping(speakers: Mapping[str, Any], tally: Tally) -> dict[str, tuple[st
     return found
 
 
+class Digest:
+    """Of a recording's samples at RATE, by which a database knows it."""
+
+    def __init__(self) -> None:
+        self._hash = hashlib.sha256()
+
+    def __str__(self) -> str:
+        return self._hash.hexdigest()
+
+    def passing(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
+        for block in blocks:
+            self._hash.update(block.tobytes())
+            yield block
+
+    @classmethod
+    def of(cls, clip: Clip | Stretches) -> str:
+        deque((digest := cls()).passing(clip.blocks(RATE)), maxlen=0)
+        return str(digest)
+
+
 @dataclass(frozen=True)
 class Material:
     recordings: dict[str, Recording]  # by key, and as yet without digests
     audio: Table[Clip] | Table[Stretches]
     are_ids: bool  # whether the speakers are a table's, which cannot hold spaces
-
-
-def _file_name(audio: Any) -> str:
-    return escaped(Path(audio).name) if isinstance(audio, str | os.PathLike) else ""
 
 
 def read_source(source: Source, labels: Path | str | None, channel: Channel, skip_bad: bool) -> Material:
@@ -65,16 +85,15 @@ def read_source(source: Source, labels: Path | str | None, channel: Channel, ski
         if labels:
             raise InputError("labels are for a file or a folder of recordings; give its path as the source")
         found = _of_mapping(source, tally)
-        files = {key: _file_name(audio) for key, (_, audio) in found.items()}
     elif labels:
         cut = labelled_stretches(os.fspath(source), labels, channel)
-        recordings = {key: Recording(each.speaker, "", escaped(each.file), each.origin) for key, each in cut.items()}
+        recordings = {key: Recording(each.speaker, "", each.origin) for key, each in cut.items()}
         return Material(recordings, Table(cut.items(), tally, len(cut)), True)
     elif is_data_dir(Path(source)):
         tally.name = str(source)
         report = (lambda problem: tally.reject("an utterance", InputError(problem))) if skip_bad else fail
         data = read_data_dir(Path(source), report)
-        recordings = {key: Recording(name, "", key) for key, name in data.utt2spk.items()}
+        recordings = {key: Recording(name, "") for key, name in data.utt2spk.items()}
         return Material(recordings, clips_in(data, tally, channel), True)
     elif os.path.isfile(source):
         raise InputError(
@@ -84,6 +103,5 @@ def read_source(source: Source, labels: Path | str | None, channel: Channel, ski
         speakers, listing = list_speakers(Path(source))
         listing.account(tally)
         found = {str(file): (name, file) for name, own in speakers.items() for file in own}
-        files = {key: escaped("/".join(file.relative_to(source).parts[1:])) for key, (_, file) in found.items()}
     clips = Table(found.items(), tally, len(found)).map(lambda _, pair: as_clip(pair[1], channel))
-    return Material({key: Recording(name, "", files[key]) for key, (name, _) in found.items()}, clips, False)
+    return Material({key: Recording(name, "") for key, (name, _) in found.items()}, clips, False)

@@ -1,6 +1,7 @@
-"""Look after a database. None of this needs any audio."""
+"""Look after a database. It holds no file names, so only those need the audio."""
 
 import logging
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +9,13 @@ from pathlib import Path
 from speakertools.backend.cosine import Side
 from speakertools.encoders.onnx import is_same_network
 from speakertools.errors import InputError, naming, some
+from speakertools.identify.audio import as_clip
 from speakertools.identify.checking import Fit, fits, warn_of_mix_ups
 from speakertools.identify.naming import enrolled_spellings, require_possible_names, stored_name
+from speakertools.identify.sources import Digest, Source, read_source
 from speakertools.io.atomic import updating
-from speakertools.io.names import composed, escaped
+from speakertools.io.audio.decoder import Channel
+from speakertools.io.names import composed
 from speakertools.store.database import POOLED, Database, Recording, read_database, write_database
 
 log = logging.getLogger(__name__)
@@ -25,10 +29,6 @@ def _change(path: Path | str, change: Callable[[Database], Database]) -> None:
         write_database(path, after)
 
 
-def _listed(given: Iterable[str] | str) -> list[str]:
-    return [given] if isinstance(given, str) else list(given)
-
-
 def remove(database: Path | str, names: Iterable[str] | str) -> None:
     """Take speakers out, with all that was stored of them.
 
@@ -37,7 +37,9 @@ def remove(database: Path | str, names: Iterable[str] | str) -> None:
     """
 
     def without(before: Database) -> Database:
-        unwanted = {composed(stored_name(name, before.names)) for name in _listed(names)}
+        unwanted = {
+            composed(stored_name(name, before.names)) for name in ([names] if isinstance(names, str) else names)
+        }
         return before.keeping(lambda recording: composed(recording.speaker) not in unwanted)
 
     _change(database, without)
@@ -117,42 +119,52 @@ def merge_databases(database: Path | str, other: Path | str) -> None:
         for name in sorted(set(new.names) & set(before.names)):
             _warn_if_unlike(before, name, new, name)
         after = replace(before.with_more(new.embeddings, new.recordings), earlier=before.earlier | new.earlier)
-        warn_of_mix_ups(after, {recording.digest for recording in new.recordings})
+        warn_of_mix_ups(after, {each.digest: f"the recording {each.id}" for each in new.recordings})
         log.info("added %d recordings; there are %d speakers", len(new.owners), len(after.names))
         return after
 
     _change(database, merged)
 
 
-def recordings(database: Path | str) -> list[Fit]:
+def recordings(database: Path | str, source: Source | None = None, *, channel: Channel = "auto") -> list[Fit]:
     """Each recording, with its length and how well it fits its speaker.
 
     database: a file from `enroll` or sid-enroll.
+    source, channel: as for `enroll`. A database holds no file names, so with these they are looked up.
     """
-    stored = read_database(database)
-    return fits(stored, range(len(stored.recordings)))
+    stored, files = read_database(database), {}
+    if source is not None:
+        digests = read_source(source, None, channel, True).audio.map(lambda _, clip: Digest.of(clip))
+        files = {digest: key for key, digest in digests}
+    return [
+        replace(each, file=files.get(each.recording.digest)) for each in fits(stored, range(len(stored.recordings)))
+    ]
 
 
-def _meant(text: str, database: Database) -> Recording:
-    def is_meant(each: Recording) -> bool:
-        path, wanted = composed(f"/{each.speaker}/{each.file}"), composed(f"/{escaped(text)}")
-        return text == each.id or (bool(each.file) and (path.endswith(wanted) or wanted.endswith(path)))
-
-    if len(found := list(filter(is_meant, database.recordings))) != 1:
-        problem = f"{len(found)} recordings are called" if found else "there is no recording"
-        raise InputError(f"{problem} {text}; give an id from 'sid-speakers recordings'")
+def _meant(name: Path | str, database: Database, channel: Channel) -> Recording:
+    found = [each for each in database.recordings if each.id and each.id == name]
+    if not found and os.path.isfile(name):
+        digest = Digest.of(as_clip(name, channel))
+        found = [each for each in database.recordings if each.digest == digest]
+    if not found:
+        raise InputError(
+            f"it has no single recording {name}; give an id from 'sid-speakers recordings', or the audio file"
+        )
     return found[0]
 
 
-def remove_recordings(database: Path | str, names: Iterable[str] | str) -> None:
+def remove_recordings(
+    database: Path | str, names: Iterable[Path | str] | Path | str, *, channel: Channel = "auto"
+) -> None:
     """Take single recordings out. A speaker goes with their last one.
 
     database: a file from `enroll` or sid-enroll.
-    names: each an id from `recordings`, or a path as it was enrolled.
+    names: each an id from `recordings`, or the audio file.
+    channel: as it was for `enroll`.
     """
 
     def without(before: Database) -> Database:
-        unwanted = {_meant(name, before) for name in _listed(names)}
+        unwanted = {_meant(name, before, channel) for name in ([names] if isinstance(names, Path | str) else names)}
         after = before.keeping(lambda recording: recording not in unwanted)
         if gone := sorted(set(before.names) - set(after.names)):
             log.warning("no longer enrolled, since no recording is left: %s", some(gone, 20))

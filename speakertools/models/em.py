@@ -127,6 +127,9 @@ class TrainingSet:
             found = [posterior_moments(table, block.T, with_likelihood) for block in blocks]
             return reduce(add, (GmmStats(moments.T.astype(np.float64), total) for moments, total in found))
 
+        if self._cached and len(self._cached) == len(self._cached[0]) == 1:  # as most speakers are
+            moments, total = posterior_moments(table, self._cached[0][0].T, with_likelihood)
+            return GmmStats(moments.T, total)
         return reduce(add, ordered_map(of_share, self._cached or self._shares(), threads))
 
 
@@ -148,7 +151,7 @@ def train_gmms(
         stats = [each.expect(table, bool(report), threads) for each, table in zip(sets, tables, strict=True)]
         if report:
             report(stats[0].log_likelihood / sets[0].count + sets[0].scaling.log_jacobian)
-        gmms = _maximise(gmms, np.array([each.moments for each in stats]), variance_floor)
+        gmms = _maximise(gmms, np.array([each.moments for each in stats], float), variance_floor)
     return [
         each.scaling.undo(Gmm(*own)) for each, *own in zip(sets, gmms.weights, gmms.means, gmms.variances, strict=True)
     ]

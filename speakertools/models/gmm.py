@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from speakertools.arrays import Floats, Ints
+from speakertools.arrays import Floats, Ints, in_rows
 from speakertools.errors import InputError
 
 BLOCK_FRAMES = 512
@@ -89,9 +89,10 @@ class Scaling:
         expanded[0] = 1
         scaled = expanded[1 : 1 + dim]
         scaled[:] = frames.T
-        scaled -= rounded
-        scaled += (rounded - self.centre[:, None]).astype(dtype)
-        scaled *= (1 / self.deviation[:, None]).astype(dtype)
+        with in_rows():
+            scaled -= rounded
+            scaled += (rounded - self.centre[:, None]).astype(dtype)
+            scaled *= (1 / self.deviation[:, None]).astype(dtype)
         np.square(scaled, out=expanded[1 + dim :])
         return expanded.T
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from speakertools.arrays import Floats, Ints
+from speakertools.arrays import Floats, Ints, in_rows
 from speakertools.errors import InputError
 from speakertools.models.gmm import Gaussians, Gmm, exponentiate, normalise, stack
 from speakertools.models.kernels import exponentials
@@ -77,7 +77,8 @@ class GmmBank:
         result, at = np.empty((count, len(frames)), self._gaussians.dtype), 0
         for expanded in self._gaussians.expanded(frames, _BANK_FRAMES):
             for group, shifted in groups:
-                result[group.places, at : at + len(expanded)] = self._scores(group, shifted, expanded)
+                with in_rows():
+                    result[group.places, at : at + len(expanded)] = self._scores(group, shifted, expanded)
             at += len(expanded)
         return result
 

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from speakertools.arrays import Floats, Ints, Mask
+from speakertools.arrays import Floats, Ints, Mask, in_rows
 from speakertools.models.graphs import START, Graph
 from speakertools.models.ragged import Ragged
 
@@ -50,8 +50,9 @@ def _emissions(graphs: list[Graph], scores: list[Floats], stay: Floats, length: 
     padded = np.zeros((len(stay), blocks * _BLOCK_FRAMES), np.float32)
     for graph, matrix in zip(graphs, scores, strict=True):
         own = padded[: len(matrix), : matrix.shape[1]]
-        np.subtract(matrix, matrix.max(axis=0), out=own)  # small sums keep float32 exact
-        own += stay[graph.used_states, None]
+        with in_rows():
+            np.subtract(matrix, matrix.max(axis=0), out=own)  # small sums keep float32 exact
+            own += stay[graph.used_states, None]
         emissions[:, at : at + len(matrix)] = padded[: len(matrix)].view(_BLOCK).T
         at += len(matrix)
     return emissions.view(np.float32).reshape(blocks, -1, _BLOCK_FRAMES)

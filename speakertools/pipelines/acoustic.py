@@ -29,7 +29,7 @@ from speakertools.store.models import POOLED_KEY
 from speakertools.store.stats import read_gmm_stats, read_hmm_stats
 
 log = logging.getLogger(__name__)
-_BATCH_FRAMES = 10_000  # of the small models that are trained together
+_BATCH_FRAMES = 15_000  # of the small models that are trained together
 
 
 @dataclass(frozen=True)

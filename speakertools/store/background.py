@@ -7,10 +7,10 @@ import numpy as np
 
 from speakertools.arrays import Floats
 from speakertools.backend.cosine import CosineBackend
-from speakertools.encoders.builtin.encoder import BandModel, BuiltinEncoder
+from speakertools.encoders.builtin.encoder import BandModel, BuiltinEncoder, View
 from speakertools.encoders.builtin.front_end import Analysis, FrontEnd
 from speakertools.encoders.builtin.projection import EigenMllr, Projection
-from speakertools.encoders.builtin.settings import BANDS, Band
+from speakertools.encoders.builtin.settings import BANDS, VIEWS, Band, Scales
 from speakertools.encoders.builtin.statistics import Extractor, Normaliser
 from speakertools.errors import InputError
 from speakertools.io.hdf5 import Contents, Hdf5Reader, in_group, open_hdf5, write_hdf5
@@ -23,6 +23,7 @@ from speakertools.store.precision import bytewise, halved, read_bytewise
 SHIPPED = Path(__file__).with_name("background.h5")
 _KIND = "background model"
 _MAX_FILTERS, _MAX_CONTEXT_FRAMES = 256, 99
+_SECOND_VIEW = "second_view"  # a group within the band's. Models of format version 1 have one view.
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ class Background:
     backend: CosineBackend
 
 
-def _band_contents(model: BandModel) -> Contents:
-    extractor, projection, band, front_end = model.extractor, model.projection, model.band, model.band.front_end
+def _view_contents(view: View) -> Contents:
+    extractor, projection = view.extractor, view.projection
     arrays = {
         "feature_mean": extractor.normaliser.mean,
         "feature_deviation": extractor.normaliser.deviation,
@@ -52,12 +53,17 @@ def _band_contents(model: BandModel) -> Contents:
         "common": projection.common,
         "novelty_weights": projection.novelty_weights,
     }
+    return {**{name: halved(array) for name, array in arrays.items()}, **bytewise("nuisance", projection.nuisance.T)}
+
+
+def _band_contents(model: BandModel) -> Contents:
+    band, front_end, (first, *others) = model.band, model.band.front_end, model.views
     settings = {
         **{f"analysis_{name}": value for name, value in asdict(front_end.analysis).items()},
         "floor_range": front_end.floor_range,
         "relevance": band.relevance,
         "stats_scale": band.stats_scale,
-        "pooling_offset": extractor.network.pooling_offset,
+        "pooling_offset": first.extractor.network.pooling_offset,
     }
     return {
         "front_end": np.array([front_end.analysis.rate, front_end.filters, front_end.low_freq, front_end.high_freq]),
@@ -66,8 +72,8 @@ def _band_contents(model: BandModel) -> Contents:
         "mean_shares": np.array(band.mean_shares),
         "part_weights": np.array(band.part_weights),
         **settings,
-        **{name: halved(array) for name, array in arrays.items()},
-        **bytewise("nuisance", projection.nuisance.T),
+        **_view_contents(first),
+        **(in_group(_SECOND_VIEW, _view_contents(others[0])) if others else {}),
     }
 
 
@@ -95,17 +101,16 @@ def _read_settings(file: Hdf5Reader) -> tuple[Band, float]:
     return band, setting("pooling_offset")
 
 
-def _read_band(file: Hdf5Reader) -> BandModel:
+def _read_view(file: Hdf5Reader, band: Band, scales: Scales, pooling_offset: float) -> View:
     def floats(name: str, *shape: int | None) -> Floats:
         return file.floats(name, *shape).astype(np.float32)
 
-    band, pooling_offset = _read_settings(file)
     dim, ubm = band.front_end.dim, Gmm.from_matrix(floats("ubm", None, 1 + 2 * sum(band.aligned_cepstra)))
     bias, regressors = floats("network_bias", None), floats("regressors", ubm.size, None)
     feature_axes = floats("feature_axes", dim, None) if file.version > 1 else np.eye(dim, dtype=np.float32)
     eigen_mean, size = floats("eigen_mean", None), ubm.size * feature_axes.shape[1]
     extractor = Extractor(
-        Normaliser(band, floats("feature_mean", 2, dim), floats("feature_deviation", 2, dim)),
+        Normaliser(band, scales, floats("feature_mean", 2, dim), floats("feature_deviation", 2, dim)),
         ubm,
         floats("centres", ubm.size, dim),
         floats("whiteners", ubm.size, dim, dim),
@@ -126,7 +131,15 @@ def _read_band(file: Hdf5Reader) -> BandModel:
         floats("common", embedding_size, None) if file.version > 1 else np.zeros((embedding_size, 0), np.float32),
         floats("novelty_weights", len(bias)) if file.version > 1 else np.zeros_like(bias),
     )
-    return BandModel(extractor, projection)
+    return View(extractor, projection)
+
+
+def _read_band(file: Hdf5Reader) -> BandModel:
+    band, pooling_offset = _read_settings(file)
+    groups = [file, file.group(_SECOND_VIEW)] if _SECOND_VIEW in file else [file]
+    return BandModel(
+        tuple(_read_view(group, band, scales, pooling_offset) for group, scales in zip(groups, VIEWS, strict=False))
+    )
 
 
 def encoder_contents(encoder: BuiltinEncoder) -> Contents:

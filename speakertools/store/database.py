@@ -26,7 +26,7 @@ from speakertools.store.detector import detector_contents, read_detector, read_d
 
 _KIND = "speaker database"
 _ID_LENGTH = 12  # hexadecimal digits
-_COLUMNS = {"speaker": "speakers", "digest": "digests", "file": "files", "origin": "origins"}
+_COLUMNS = {"speaker": "speakers", "digest": "digests", "origin": "origins"}
 POOLED = ""  # in place of a digest: the row stands for all that a speaker had in format version 1
 
 
@@ -46,9 +46,10 @@ class NetworkRecord:
 
 @dataclass(frozen=True)
 class Recording:
+    """Never with its file's name, which may be private."""
+
     speaker: str
     digest: str  # of the samples, so that it survives renaming and lossless conversion
-    file: str = ""  # its name within the speaker's folder, or its key
     origin: str = ""  # a digest of the long recording that labels cut it from
 
     @property

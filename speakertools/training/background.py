@@ -1,7 +1,7 @@
 """Train a background model, which is the built-in encoder and its back end, from data directories."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
@@ -11,8 +11,8 @@ from speakertools.arrays import Floats, numbered, seeded
 from speakertools.backend.cosine import CosineBackend
 from speakertools.backend.training import NOVELTY_TERMS, PLAIN_TERMS, ROOM_TERMS, RUMBLE_TERMS, fit_calibration
 from speakertools.corpora.sounds import Sounds
-from speakertools.encoders.builtin.encoder import BUILTIN, BandModel, BuiltinEncoder
-from speakertools.encoders.builtin.settings import BANDS, COMMON_DIRECTIONS
+from speakertools.encoders.builtin.encoder import BUILTIN, BandModel, BuiltinEncoder, View
+from speakertools.encoders.builtin.settings import BANDS, COMMON_DIRECTIONS, VIEWS, Scales
 from speakertools.encoders.builtin.statistics import Extractor, Statistics
 from speakertools.encoders.embeddings import Embeddings
 from speakertools.errors import InputError
@@ -25,6 +25,7 @@ from speakertools.training import estimation
 from speakertools.training.calibration_set import calibration_set
 from speakertools.training.pieces import PIECE_SECONDS, training_pieces
 from speakertools.training.sessions import Session, choose_held_out
+from speakertools.transforms.vector import unit
 
 log = logging.getLogger(__name__)
 _COHORT, _COHORT_TOP = 480, 100  # pieces: as many as fit a model file of 15 MB, and the nearest of them
@@ -59,12 +60,10 @@ class Pieces:
         return self.spool[str(index)]
 
     def statistics(self, extractor: Extractor) -> Statistics:
-        count = len(self.labels)
-        whole = extractor([self.frames(0)])[np.zeros(count, int)]
+        count, every_second = len(self.labels), slice(None, None, 2)
+        whole = extractor([self.frames(0)], every_second)[np.zeros(count, int)]
         for at in range(0, count, _BLOCK_PIECES):
-            part = extractor(
-                [self.frames(index) for index in range(at, min(at + _BLOCK_PIECES, count))], network_stride=2
-            )
+            part = extractor([self.frames(index) for index in range(at, min(at + _BLOCK_PIECES, count))], every_second)
             for target, array in zip(vars(whole).values(), vars(part).values(), strict=True):
                 target[at : at + _BLOCK_PIECES] = array
         return whole
@@ -80,14 +79,23 @@ def _train_band(
         )
     rng = seeded(seed, "background")
     speakers = numbered((sessions[index].source, sessions[index].speaker, speed) for index, speed in pieces.labels)
-    extractor = estimation.estimate_extractor(BANDS[name], pieces.frames, speakers[:seen], steps, rng)
-    stats, fitted = pieces.statistics(extractor), []
-    for count in (seen, len(speakers)):
-        projection = estimation.estimate_projection(
-            extractor, stats[:count], speakers[:count], numbered(pieces.labels[:count]), COMMON_DIRECTIONS[name], rng
-        )
-        fitted.append((BandModel(extractor, projection), projection(stats[rng.permutation(count)[:_COHORT]])))
-    return fitted
+    counts = (seen, len(speakers))
+    cohorts = [rng.permutation(count)[:_COHORT] for count in counts]
+
+    def fitted(scales: Scales) -> Iterator[tuple[View, Floats]]:
+        extractor = estimation.estimate_extractor(BANDS[name], scales, pieces.frames, speakers[:seen], steps, rng)
+        stats = pieces.statistics(extractor)
+        for count, cohort in zip(counts, cohorts, strict=True):
+            origins = numbered(pieces.labels[:count])
+            projection = estimation.estimate_projection(
+                extractor, stats[:count], speakers[:count], origins, COMMON_DIRECTIONS[name], rng
+            )
+            yield View(extractor, projection), projection(stats[cohort])
+
+    return [
+        (BandModel(tuple(view for view, _ in each)), unit(np.hstack([vectors for _, vectors in each])))
+        for each in zip(*[list(fitted(scales)) for scales in VIEWS], strict=True)
+    ]
 
 
 def _assembled(bands: Sequence[tuple[BandModel, Floats]]) -> Background:

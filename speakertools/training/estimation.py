@@ -7,27 +7,27 @@ import numpy as np
 
 from speakertools.arrays import Floats, Ints
 from speakertools.encoders.builtin.projection import EigenMllr, Projection, along_axes, supervectors
-from speakertools.encoders.builtin.settings import Band
+from speakertools.encoders.builtin.settings import Band, Scales
 from speakertools.encoders.builtin.statistics import Extractor, Normaliser, Statistics
 from speakertools.models.em import train_gmm
 from speakertools.models.gmm import Gaussians, Gmm
 from speakertools.models.network import FrameNetwork, train_network
 from speakertools.models.scoring import members_by_label
 from speakertools.transforms.eigenspace import estimate_eigenspace
-from speakertools.transforms.lda import LdaStats, estimate_lda
+from speakertools.transforms.lda import LdaStats, estimate_lda, whitening_axes
 from speakertools.transforms.mllr import solve_change
 from speakertools.transforms.pca import leading_directions
 from speakertools.transforms.vector import unit
 
 # All were chosen on background speakers who were left out of training.
-_GAUSSIANS, _EM_ITERATIONS = 64, 15
+_GAUSSIANS, _EM_ITERATIONS = 32, 15
 _GAUSSIAN_PIECES = 1500  # that the UBM and the covariances are estimated on
 _COVARIANCE_PRIOR_FRAMES = 100  # of the pooled covariance, in each Gaussian's
 _MIN_POSTERIOR = 0.02  # of a frame that counts toward a covariance
 _BATCH_PIECES, _BATCH_FRAMES = 170, 12  # few frames of each, so that no piece is learnt by heart
 _DROPPED_SHARE = 0.07  # of each piece's features
 _CHANNEL_NOISE = 0.15  # deviations, of a random offset on each piece's static cepstra
-_REGRESSORS = 32  # per Gaussian, in place of its extended mean
+_REGRESSORS = 16  # per Gaussian, in place of its extended mean
 _OFFSET_WEIGHT = 10  # of the constant in the extended means: large, so that the regressors keep it
 _MLLR_PRIOR_FRAMES = 300
 _EIGEN_DIRECTIONS, _EIGEN_SIZE, _NETWORK_SIZE = 200, 150, 250  # values before LDA, after it, and the network's after it
@@ -50,7 +50,7 @@ def _means(rows: Floats, labels: Ints) -> Floats:
 def _estimate_gaussians(
     normaliser: Normaliser, sample: list[Floats], rng: "np.random.Generator"
 ) -> tuple[Gmm, Floats, Floats]:
-    standard = [normaliser.standard(frames) for frames in sample]
+    standard = [normaliser.for_statistics(frames) for frames in sample]
     full, coarse = np.vstack(standard), np.vstack([normaliser.coarse(each) for each in standard])
     ubm = train_gmm([coarse[::3]], _GAUSSIANS, _EM_ITERATIONS, rng)
     posteriors = Gaussians(ubm).posteriors(coarse)
@@ -89,11 +89,11 @@ def _estimate_network(
 
 
 def estimate_extractor(
-    band: Band, piece: Callable[[int], Floats], speakers: Ints, steps: int, rng: "np.random.Generator"
+    band: Band, scales: Scales, piece: Callable[[int], Floats], speakers: Ints, steps: int, rng: "np.random.Generator"
 ) -> Extractor:
     sample = [piece(index) for index in rng.permutation(len(speakers))[:_GAUSSIAN_PIECES]]
     frames = np.vstack([each[::4] for each in sample]).astype(np.float64)
-    normaliser = Normaliser(band, frames.mean(axis=0).astype(np.float32), frames.std(axis=0).astype(np.float32) + 1e-6)
+    normaliser = Normaliser(band, scales, frames.mean(axis=0).astype("f4"), frames.std(axis=0).astype("f4") + 1e-6)
     return Extractor(
         normaliser,
         *_estimate_gaussians(normaliser, sample, rng),
@@ -104,7 +104,7 @@ def estimate_extractor(
 def _estimate_eigenspace(extractor: Extractor, stats: Statistics, sessions: Ints) -> EigenMllr:
     """One MLLR transform per session, and their principal components in the likelihood metric.
 
-    64 Gaussians cannot determine a transform of 100 dimensions, so the extended means are cut to their
+    32 Gaussians cannot determine a transform of 100 dimensions, so the extended means are cut to their
     leading directions. These are made orthonormal under the UBM's weights, and the residuals are whitened.
     Then all rows share one G, and the likelihood metric is the plain one.
     """
@@ -137,8 +137,7 @@ def _feature_axes(centred: Floats, speakers: Ints, dim: int) -> Floats:
     within, between = (
         (flat := rows.reshape(-1, dim)).T @ flat / len(flat) for rows in (centred - centres[speakers], centres[known])
     )
-    variances, axes = np.linalg.eigh(within.astype(float))
-    whitener = axes / np.sqrt(np.maximum(variances, 1e-6 * variances[-1]))
+    whitener = whitening_axes(within.astype(float), np.zeros(dim), shrinkage=0)
     ratios, turn = np.linalg.eigh(whitener.T @ between @ whitener)
     ratios = np.maximum(ratios - np.mean(1 / counts[known]), 1e-4)  # less the noise of each speaker's mean
     kept = slice(None, -round(_FEATURE_AXES_SHARE * dim) - 1, -1)

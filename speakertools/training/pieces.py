@@ -15,7 +15,7 @@ from speakertools.training.sessions import Session
 
 SPEEDS = (1.0, 0.9, 1.1)  # a changed speed makes a new speaker
 PIECE_SECONDS = 4
-_PIECES_PER_SESSION = 16  # at each speed
+_PIECES_PER_SESSION, _OVERLAP = 32, 4  # at each speed; and how many of them may share a moment
 _MIN_FRAMES = 50
 _OWN_LINE_SHARE = 0.75  # of the telephone band's pieces, which pass through a line. The rest are the wideband pieces.
 _HARSH_LINE_SHARE = 0.25
@@ -29,12 +29,10 @@ def training_pieces(
 
     rng, size = seeded(seed, "pieces", session.speaker, session.name), PIECE_SECONDS * RATE
     samples = session.samples()
-    spans = speech_spans(detected_speech([samples], detector))[
-        0
-    ]  # the same speech as the detector finds when it is clean
+    spans, _ = speech_spans(detected_speech([samples], detector))  # what it finds while the speech is clean
     for speed in SPEEDS:
         audio = samples if speed == 1 else soxr.resample(samples, RATE * speed, RATE)
-        count = min(_PIECES_PER_SESSION, 2 * (len(audio) // size))
+        count = min(_PIECES_PER_SESSION, _OVERLAP * (len(audio) // size))
         for index, start in enumerate(np.linspace(0, len(audio) - size, count).astype(int)):
             piece, marked = audio[start : start + size], within((spans / speed).astype(int), start, size)
             wide = Condition.draw(sounds, talkers, False, True, rng).apply(piece, rng) if index % 2 else piece

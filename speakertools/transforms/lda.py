@@ -58,7 +58,7 @@ def _class_means(stats: LdaStats) -> tuple[Floats, Floats, Floats]:
     return priors, means, priors @ means
 
 
-def _whitener(covariance: Floats, centre: Floats, shrinkage: float) -> Floats:
+def whitening_axes(covariance: Floats, centre: Floats, shrinkage: float) -> Floats:
     """(D, rank): to unit covariance, without the directions in which nothing varies."""
     covariance = (1 - shrinkage) * covariance + shrinkage * np.diag(covariance).mean() * np.eye(len(covariance))
     # Rank is judged on correlations, so that the features' units do not matter.
@@ -73,7 +73,7 @@ def estimate_whitening(stats: LdaStats, shrinkage: float = 0.0) -> Floats:
     """A rank x (D + 1) transform of all classes together to unit covariance and zero mean."""
     priors, means, centre = _class_means(stats)
     between = ((means - centre).T * priors) @ (means - centre)
-    matrix = _whitener(stats.within / stats.count + between, centre, shrinkage).T[::-1]
+    matrix = whitening_axes(stats.within / stats.count + between, centre, shrinkage).T[::-1]
     if not len(matrix):
         raise InputError("the features never vary, so they cannot be whitened; check them")
     matrix = matrix * leading_signs(matrix)[:, None]
@@ -89,7 +89,7 @@ def estimate_lda(stats: LdaStats, dim: int, shrinkage: float = 0.0) -> tuple[Flo
         allowed = f"{len(stats.classes)} classes allow at most {len(stats.classes) - 1}"
         raise InputError(f"{dim} dimensions were asked for, but {allowed}; lower --dim or use more classes")
     priors, means, centre = _class_means(stats)
-    whiten = _whitener(stats.within / stats.count, centre, shrinkage)
+    whiten = whitening_axes(stats.within / stats.count, centre, shrinkage)
     if dim > (rank := whiten.shape[1]):
         raise InputError(f"{dim} dimensions were asked for, but the features span only {rank}; lower --dim")
     _, singular, directions = np.linalg.svd(np.sqrt(priors)[:, None] * (means - centre) @ whiten, full_matrices=False)

@@ -22,13 +22,32 @@ _PROBE_VALUES = 64
 
 
 @dataclass(frozen=True)
-class BandModel:
+class View:
     extractor: Extractor
     projection: Projection
 
+
+@dataclass(frozen=True)
+class BandModel:
+    views: tuple[View, ...]
+
     @property
     def band(self) -> Band:
-        return self.extractor.normaliser.band
+        return self.views[0].projection.band
+
+    @property
+    def size(self) -> int:
+        return sum(view.projection.size for view in self.views)
+
+    def __call__(self, frames: Floats) -> tuple[Floats, float]:
+        """One row of unit length, and its novelty."""
+        # Neighbouring frames overlap so much that two networks can take turns at them.
+        seen = [
+            (view.projection, view.extractor([frames], slice(turn, None, len(self.views))))
+            for turn, view in enumerate(self.views)
+        ]
+        novelty = np.mean([projection.novelty(stats) for projection, stats in seen])
+        return unit(np.hstack([projection(stats) for projection, stats in seen])), float(novelty)
 
 
 @dataclass(frozen=True)
@@ -43,14 +62,13 @@ class BuiltinEncoder:
 
     @property
     def part_sizes(self) -> tuple[int, ...]:
-        return tuple(model.projection.size for model in self.models.values())
+        return tuple(model.size for model in self.models.values())
 
     @property
     def probe(self) -> Floats:
         """Some of the trained values, which tell this model from any other."""
-        return unit(
-            np.concatenate([unit(each.projection.network_lda[:_PROBE_VALUES, 0]) for each in self.models.values()])
-        )
+        trained = (model.views[0].projection.network_lda for model in self.models.values())
+        return unit(np.concatenate([unit(each[:_PROBE_VALUES, 0]) for each in trained]))
 
     def _features(self, speech: Speech, hertz: float, may_skip_telephone: bool) -> list[Floats | None] | None:
         """Each band's frames, with `None` for a band that the speech does not fill or that is not needed."""
@@ -73,11 +91,11 @@ class BuiltinEncoder:
         seconds, novelty = np.zeros((1, len(self.models))), np.zeros((1, len(self.models)))
         for index, (model, frames) in enumerate(zip(self.models.values(), bands, strict=True)):
             if frames is None:
-                parts.append(np.zeros((1, model.projection.size), np.float32))
+                parts.append(np.zeros((1, model.size), np.float32))
                 continue
-            stats = model.extractor([frames])
-            parts.append(model.projection(stats))
-            seconds[0, index], novelty[0, index] = len(frames) / FRAMES_PER_SECOND, model.projection.novelty(stats)[0]
+            part, novelty[0, index] = model(frames)
+            parts.append(part)
+            seconds[0, index] = len(frames) / FRAMES_PER_SECOND
         return Embeddings.of_parts(parts, seconds, novelty, measured[None])
 
     def embed(self, stretches: Iterable[Speech]) -> Embeddings | None:

@@ -60,7 +60,7 @@ def _filters(front_ends: tuple[FrontEnd, ...]) -> tuple[MfccOptions, Filterbank]
         columns.append(triangles(hertz, np.linspace(band.low_freq, band.high_freq, band.filters + 2)))
     emphasis = np.abs(1 - options.preemphasis_coefficient * np.exp(2j * np.pi * hertz / analysis.rate)) ** 2
     loudness = (hertz >= analysis.low_freq) / emphasis / options.fft_size
-    return options, Filterbank(np.column_stack([*columns, loudness]))
+    return options, Filterbank(np.column_stack([*columns, loudness]), options.fft_size)
 
 
 def _usable_frames(levels: Floats, marks: Mask, analysis: Analysis) -> Ints:
@@ -90,8 +90,9 @@ def _cepstral_features(outputs: Floats, around: Ints, band: FrontEnd) -> list[Fl
     middle = len(around) // 2
     outputs = outputs.reshape(len(outputs), 2, -1)
     if band.floor_range:
-        powers = np.exp(outputs)
-        outputs = np.log(powers + powers[around[middle]].mean(axis=(0, 2))[:, None] * float(np.exp(-band.floor_range)))
+        powers, floor = np.exp(outputs), float(np.exp(-band.floor_range)) / band.filters
+        powers += np.einsum("tsf->ts", powers)[around[middle]].mean(axis=0)[:, None] * floor
+        outputs = np.log(powers, out=powers)
     to_cepstra = dct_matrix(band.filters, band.cepstra[0]).astype(np.float32)
     cepstra = (outputs.reshape(-1, band.filters) @ to_cepstra).reshape(len(outputs), 2, -1)
     cepstra[..., 0] -= cepstra[around[middle], :, 0].mean(axis=0)  # so that gain does not matter

@@ -6,7 +6,7 @@ speechocean762 train.
 
 from dataclasses import dataclass
 
-from speakertools.encoders.builtin.front_end import Analysis, FrontEnd
+from speakertools.encoders.builtin.front_end import LINEAR, MEL, Analysis, FrontEnd
 from speakertools.transforms.vector import STATS_SCALE
 
 
@@ -23,13 +23,23 @@ class Band:
     stats_scale: float = STATS_SCALE  # of the eigen-MLLR vector
 
 
+@dataclass(frozen=True)
+class Scales:
+    """The frequency scales of one view of a band."""
+
+    statistics: int
+    network: int
+
+
+# Two views err on different clips. One network, or one supervector, on both scales at once gains nothing.
+VIEWS = (Scales(MEL, LINEAR), Scales(LINEAR, MEL))
 WIDEBAND, TELEPHONE = "wideband", "telephone"
 BANDS = {
     WIDEBAND: Band(
-        FrontEnd(Analysis(), 80, 20, 7600, (48, 25, 16, 10), 11.0), (11, 8), (0.5, 0.5, 0.3), (0.6, 0.08, 0.32)
+        FrontEnd(Analysis(), 80, 20, 7600, (48, 25, 16, 10), 11.0), (11, 8), (0.5, 0.5, 0.3), (0.45, 0.08, 0.47)
     ),
     TELEPHONE: Band(
-        FrontEnd(Analysis(), 48, 200, 3500, (24, 20, 16, 12), 11.0), (13, 4), (1.0, 0.7, 0.7), (0.6, 0.08, 0.32)
+        FrontEnd(Analysis(), 48, 200, 3500, (24, 20, 16, 12), 11.0), (13, 4), (1.0, 0.7, 0.7), (0.4, 0.08, 0.52)
     ),
 }
-COMMON_DIRECTIONS = {WIDEBAND: 6, TELEPHONE: 3}  # that are damped in the embedding
+COMMON_DIRECTIONS = {WIDEBAND: 6, TELEPHONE: 3}  # that are damped in each view's embedding

@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from speakertools.arrays import Floats, Ints
-from speakertools.encoders.builtin.front_end import LINEAR, MEL
-from speakertools.encoders.builtin.settings import Band
+from speakertools.encoders.builtin.settings import Band, Scales
 from speakertools.models.gmm import Gaussians, Gmm
 from speakertools.models.network import FrameNetwork
 
@@ -18,11 +17,15 @@ class Normaliser:
     """Standardises a recording's (T, 2, D) frames, and removes as much of their mean as each use wants."""
 
     band: Band
+    scales: Scales
     mean: Floats  # (2, D)
     deviation: Floats  # (2, D)
 
-    def standard(self, frames: Floats, scale: int = MEL) -> Floats:
+    def _standard(self, frames: Floats, scale: int) -> Floats:
         return np.asarray((frames[:, scale].astype(np.float32, copy=False) - self.mean[scale]) / self.deviation[scale])
+
+    def for_statistics(self, frames: Floats) -> Floats:
+        return self._standard(frames, self.scales.statistics)
 
     def coarse(self, standard: Floats) -> Floats:
         """A few cepstra follow the sounds and not the speaker, so the speaker's differences stay in the sums."""
@@ -32,7 +35,7 @@ class Normaliser:
         return np.hstack([centred, standard[:, start : start + deltas]])
 
     def for_network(self, frames: Floats) -> Floats:
-        standard = self.standard(frames, LINEAR)
+        standard = self._standard(frames, self.scales.network)
         static = standard[:, : self.band.front_end.cepstra[0]]
         static -= self.band.mean_shares[2] * static.mean(axis=0)
         return standard
@@ -66,11 +69,11 @@ class Extractor:
         loadings = np.ascontiguousarray(self.whiteners[:, : self.normaliser.band.front_end.cepstra[0]])
         return loadings, loadings @ loadings.mT
 
-    def __call__(self, recordings: Sequence[Floats], network_stride: int = 1) -> Statistics:
+    def __call__(self, recordings: Sequence[Floats], network_frames: slice) -> Statistics:
         counts = np.empty((len(recordings), self.ubm.size), np.float32)
         sums: Floats = np.empty((self.ubm.size, len(recordings), self.centres.shape[1]), np.float32)
         for index, frames in enumerate(recordings):
-            standard = self.normaliser.standard(frames)
+            standard = self.normaliser.for_statistics(frames)
             posteriors = self._gaussians.posteriors(self.normaliser.coarse(standard))
             counts[index] = posteriors.sum(axis=1)
             sums[:, index] = posteriors @ standard - counts[index, :, None] * self.centres
@@ -80,5 +83,5 @@ class Extractor:
             ..., 0
         ]
         sums -= self.normaliser.band.mean_shares[1] * counts.T[..., None] * (offsets @ loadings)
-        pooled = [self.network.pooled(self.normaliser.for_network(frames[::network_stride])) for frames in recordings]
+        pooled = [self.network.pooled(self.normaliser.for_network(frames[network_frames])) for frames in recordings]
         return Statistics(counts, np.ascontiguousarray(sums.transpose(1, 0, 2)), np.array(pooled))

@@ -238,7 +238,7 @@ _MEASURERS: dict[bytes, Callable[[Window], Part]] = {
 
 def _measurer(window: Window) -> Callable[[Window], Part] | None:
     head = window.at(0, _HEAD_BYTES)
-    signatures = _MEASURERS if head else ()
+    signatures = _MEASURERS if head else ()  # every whole file's end is looked at
     return next((_MEASURERS[signature] for signature in signatures if re.match(signature, head, re.DOTALL)), None)
 
 

@@ -15,6 +15,7 @@ _MAX_SECONDS = 1e7
 _OTHER_RTTM_TYPES = re.compile(
     r"A/P|CB|EDIT|FILLER|IP|LEXEME|NON-LEX|NON-SPEECH|NO_RT_METADATA|NOSCORE|SEGMENT|SPKR-INFO|SU", re.IGNORECASE
 )
+_COMMENT = re.compile(r";;|#(?![A-Z])")  # but not a spreadsheet's #N/A or #VALUE!, in the place of a time
 _RTTM_END = re.compile(r"<NA>|[-+]?[0-9]*\.?[0-9]+(e[-+]?[0-9]+)?", re.IGNORECASE)  # the two fields after the name
 
 
@@ -59,12 +60,12 @@ def _name(text: str, place: str) -> str:
 
 
 def is_rttm(lines: list[tuple[int, str]]) -> bool:
-    fields = next((line.split() for _, line in lines if not line.startswith((";;", "#"))), [])
+    fields = next((line.split() for _, line in lines if not _COMMENT.match(line)), [])
     return len(fields) > 3 and (fields[0].upper() == "SPEAKER" or bool(_OTHER_RTTM_TYPES.fullmatch(fields[0])))
 
 
 def _fields(lines: Lines, name: Path | str) -> Iterator[tuple[str, list[str]]]:
-    return ((f"{name}, line {number}", line.split()) for number, line in lines if not line.startswith((";;", "#")))
+    return ((f"{name}, line {number}", line.split()) for number, line in lines if not _COMMENT.match(line))
 
 
 def parse_rttm(name: Path | str, lines: Lines) -> dict[str, list[Turn]]:
