@@ -49,7 +49,7 @@ class Labels:
     sources: Ints  # corpora. Impostors come from the speaker's own, since those of another are too easy.
 
 
-def _episodes(labels: Labels, rng: "np.random.Generator") -> Iterator[tuple[list[Ints], Ints]]:
+def _episodes(labels: Labels, total: int, rng: "np.random.Generator") -> Iterator[tuple[list[Ints], Ints]]:
     """Each enrolled speaker's rows, and the tests' rows.
 
     The tests share a condition. The speakers enrol all under it, all as recorded, or in a mix with others.
@@ -57,7 +57,7 @@ def _episodes(labels: Labels, rng: "np.random.Generator") -> Iterator[tuple[list
     own = dict(members_by_label(labels.speakers))
     places = dict(members_by_label(labels.conditions * (labels.sources.max() + 1) + labels.sources))
     plain = np.flatnonzero(labels.conditions == 0)
-    for _ in range(_EPISODES):
+    for _ in range(total):
         anchor = rng.choice(plain) if rng.random() < 0.3 else rng.integers(len(labels.speakers))
         condition = labels.conditions[anchor]
         rows = places[condition * (labels.sources.max() + 1) + labels.sources[anchor]]
@@ -123,6 +123,7 @@ def fit_calibration(
     terms: Collection[str],
     rng: "np.random.Generator",
     in_cohort: list[Mask] | None = None,
+    episodes: int = _EPISODES,
 ) -> Calibration:
     """`in_cohort` says, for each part, which of the cohort's members are each row's own speaker."""
     parts, present = len(embeddings.part_sizes), embeddings.seconds > 0
@@ -132,7 +133,7 @@ def fit_calibration(
     calibration = Calibration(np.zeros((parts, len(TERMS))), seconds_range, novelty_range, _ratio_range(labels))
     scores, quality = _Scores(backend, embeddings, in_cohort), embeddings.without_vectors()
     all_terms, all_shares, kinds = [], [], []
-    for enrolled, tests in _episodes(labels, rng):
+    for enrolled, tests in _episodes(labels, episodes, rng):
         if not len(tests):
             continue
         speakers = quality[np.concatenate(enrolled)].means(

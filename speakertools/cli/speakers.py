@@ -51,7 +51,7 @@ def list_recordings(speakers_h5: str, files: str | None, channel: Channel) -> No
     )
 
 
-@command("rename", "sid-speakers rename speakers.h5 Cy Cyrus", main)
+@command("rename", "cp speakers.h5 ours.h5; sid-speakers rename ours.h5 Cy Cyrus", main)
 @arguments("<speakers.h5>", "<name>", "<new-name>")
 def rename_speaker(speakers_h5: str, name: str, new_name: str) -> None:
     """Give a speaker another name. Rename their folder too, if you enrol from it again."""

@@ -33,12 +33,13 @@ _TALKERS = 200  # whose speech makes babble
 _MIN_PIECES = 50
 _BLOCK_PIECES = 256
 _CONDITIONS_PER_SPEAKER = 3  # that is held out
+_EPISODES_PER_SPEAKER = 400  # with a tenth as many, the weights of rare conditions depend on the seed
 _CALIBRATION_TERMS = (*PLAIN_TERMS, *ROOM_TERMS, *RUMBLE_TERMS, *NOVELTY_TERMS)  # narrowness chooses the band instead
 # Added to each band's weights. Held-out speakers needed these under rooms and sounds that training had not met.
 _MARGINS = {
     "offset": (-1.6, -1.2),  # a name takes more
     "company": (1.1, 0.9),  # above all while few are enrolled, when nothing shows what a stranger shares with them
-    "lone_colouring": (-1.4, -1.0),  # a room that one speaker shares with the test
+    "lone_colouring": (0.0, -1.0),  # a room that one speaker shares with the test
     "novelty": (-0.3, 0.0),  # a noise that all share
     "lone_novelty": (0.3, 0.0),
     "novelty_gap": (0.6, 0.0),  # a noise in the test alone, which lowers the true speaker's score
@@ -148,7 +149,8 @@ def train_background(
     )
     if len(set(labels.speakers)) < 2:
         raise InputError("the held-out speakers have too little speech to calibrate on; give 10 s or more of each")
+    rng, episodes = seeded(seed, "calibration"), _EPISODES_PER_SPEAKER * len(apart)
     calibration = fit_calibration(
-        without.backend, Embeddings.joined(rows), labels, _CALIBRATION_TERMS, seeded(seed, "calibration")
+        without.backend, Embeddings.joined(rows), labels, _CALIBRATION_TERMS, rng, episodes=episodes
     )
     return replace(whole, backend=replace(whole.backend, calibration=calibration.adjusted(_MARGINS)))
