@@ -110,3 +110,12 @@ def test_cutting_counts_speech_frames(sh):
 
 def test_a_mean_of_speech_only_needs_a_mean(sh):
     sh.fails("sid-feats --cmn-speech-only scp:wav.scp ark:out", "--cmn-speech-only has no effect without --cmn")
+
+
+@pytest.mark.parametrize("offset", [0, 3, 20000])
+def test_an_offset_changes_neither_the_energy_nor_the_cepstra(offset):
+    samples = np.random.default_rng(0).integers(-4, 5, 4000).astype(np.float32)
+    frames = np.lib.stride_tricks.sliding_window_view(samples.astype(float), 400)[::160]
+    features, log_energy = compute_mfcc([samples + offset], MfccOptions())
+    np.testing.assert_allclose(log_energy, np.log(400 * frames.var(axis=1)), atol=1e-4)
+    np.testing.assert_allclose(features, compute_mfcc([samples], MfccOptions())[0], atol=5e-3)

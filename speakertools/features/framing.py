@@ -6,20 +6,23 @@ import numpy as np
 
 from speakertools.arrays import Floats
 
-BLOCK_FRAMES = 1024  # enough to hide numpy's cost per call, and few enough for the processor's cache
+BLOCK_FRAMES = 2048  # enough to hide numpy's cost per call, and that of passing Python's lock between threads
 
 
-def frame_blocks(blocks: Iterable[Floats], length: int, shift: int) -> Iterator[Floats]:
-    """Views of (at most BLOCK_FRAMES, length) over every whole frame."""
+def frames_of(samples: Floats, length: int, shift: int) -> Floats:
+    """A (frames, length) view of contiguous samples."""
+    shape = (len(samples) - length) // shift + 1, length
+    return np.ndarray(shape, samples.dtype, samples, strides=(shift * samples.itemsize, samples.itemsize))
+
+
+def whole_frames(blocks: Iterable[Floats], length: int, shift: int) -> Iterator[Floats]:
+    """The samples of at most BLOCK_FRAMES frames at a time, over every whole frame."""
     rest = np.zeros(0, np.float32)
     for block in blocks:
         samples = np.concatenate([rest, block]) if len(rest) else np.ascontiguousarray(block)
         count = max(0, (len(samples) - length) // shift + 1)
-        if count:
-            frames = np.ndarray(
-                (count, length), samples.dtype, samples, strides=(shift * samples.itemsize, samples.itemsize)
-            )
-            yield from (frames[at : at + BLOCK_FRAMES] for at in range(0, count, BLOCK_FRAMES))
+        for at in range(0, count, BLOCK_FRAMES):
+            yield samples[at * shift : (min(count, at + BLOCK_FRAMES) - 1) * shift + length]
         rest = samples[count * shift :]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from speakertools.arrays import Array, Floats, in_rows, seeded
 from speakertools.errors import InputError
-from speakertools.features.framing import BLOCK_FRAMES, frame_blocks, mirror_edges
+from speakertools.features.framing import BLOCK_FRAMES, frames_of, mirror_edges, whole_frames
 
 WINDOW_TYPES = ("povey", "hamming", "hanning", "sine", "blackman", "rectangular")
 EPSILON = float(np.finfo(np.float32).eps)
@@ -167,38 +167,49 @@ def _taper(options: MfccOptions) -> Floats:
 
 
 @lru_cache(maxsize=16)
-def _buffers(length: int, fft_size: int, _thread: int) -> tuple[Floats, Floats, Floats, Array]:
+def _buffers(_length: int, fft_size: int, _thread: int) -> tuple[Floats, Array]:
     """Each thread keeps its own. They hold nothing from one block to the next, but for the zeros of the padding."""
-    centred, emphasised, padded = (np.zeros((BLOCK_FRAMES, size), np.float32) for size in (length, length, fft_size))
-    return centred, emphasised, padded, np.empty((BLOCK_FRAMES, fft_size // 2 + 1), np.complex64)
+    return np.zeros((BLOCK_FRAMES, fft_size), np.float32), np.empty((BLOCK_FRAMES, fft_size // 2 + 1), np.complex64)
+
+
+def _energies(frames: Floats, means: Floats) -> Floats:
+    """About the means. Frames are centred only where float32 could not take the mean's share off afterwards."""
+    offsets = frames.shape[1] * means**2
+    energies = np.vecdot(frames, frames) - offsets
+    if len(rows := np.flatnonzero(offsets > energies)):
+        energies[rows] = np.vecdot(centred := frames[rows] - means[rows, None], centred)
+    return np.asarray(energies)
 
 
 def log_filter_blocks(
     blocks: Iterable[Floats], options: MfccOptions, filters: Filterbank, key: str = ""
 ) -> Iterator[tuple[Floats, Floats]]:
     """For each block of frames: the log outputs of `filters` on the power spectrum, and the log energies."""
-    taper, length = _taper(options), options.length
+    taper, length, kept = _taper(options), options.length, np.float32(1 - options.preemphasis_coefficient)
     if not options.snip_edges:
         blocks = mirror_edges(blocks, length, options.shift)
     rng = seeded(0, key) if options.dither else None
-    centred, emphasised, padded, spectrum = _buffers(length, options.fft_size, threading.get_ident())
-    for view in frame_blocks(blocks, length, options.shift):
-        count = len(view)
-        view = view + options.dither * rng.standard_normal(view.shape, np.float32) if rng else view
-        means = np.einsum("tn->t", view)[:, None] / length if options.remove_dc_offset else 0
+    padded, spectrum = _buffers(length, options.fft_size, threading.get_ident())
+    for whole in whole_frames(blocks, length, options.shift):
+        samples, shift, frames = whole, options.shift, frames_of(whole, length, options.shift)
+        if rng:  # each frame gets its own noise, so they no longer overlap
+            frames = frames + options.dither * rng.standard_normal(frames.shape, np.float32)
+            samples, shift = frames.ravel(), length
+        means = np.einsum("tn->t", frames) / length * options.remove_dc_offset
+        # Pre-emphasis is linear, so it is applied once to the samples that frames share, and to their means.
+        # As a difference and a remainder, it rounds little even where the samples have a large offset.
+        emphasised = np.zeros_like(samples)
+        np.subtract(samples[1:], samples[:-1], out=emphasised[1:])
+        emphasised[1:] += kept * samples[:-1]
+        windowed = padded[: len(frames), :length]
         with in_rows():
-            frames = np.subtract(view, means, out=centred[:count])
-        # Pre-emphasis runs over the flat array, and then each frame's first sample is put right.
-        flat, result = frames.reshape(-1), emphasised[:count].reshape(-1)
-        np.multiply(flat[:-1], -options.preemphasis_coefficient, out=result[1:])
-        result[1:] += flat[1:]
-        result[::length] = flat[::length] - options.preemphasis_coefficient * flat[::length]
-        with in_rows():
-            windowed = np.multiply(emphasised[:count], taper, out=padded[:count, :length])
-        measured = frames if options.raw_energy else windowed
+            np.subtract(frames_of(emphasised, length, shift), kept * means[:, None], out=windowed)
+            windowed[:, 0] = kept * (frames[:, 0] - means)  # as in Kaldi, it stands in for the sample before
+            windowed *= taper
+        energies = _energies(frames, means) if options.raw_energy else np.vecdot(windowed, windowed)
         # With its default scaling numpy transforms in float64, which is six times slower.
-        outputs = filters(np.fft.rfft(padded[:count], norm="forward", out=spectrum[:count]))
-        yield np.log(np.maximum(outputs, EPSILON)), np.log(np.maximum(np.vecdot(measured, measured), EPSILON))
+        outputs = filters(np.fft.rfft(padded[: len(frames)], norm="forward", out=spectrum[: len(frames)]))
+        yield np.log(np.maximum(outputs, EPSILON)), np.log(np.maximum(energies, EPSILON))
 
 
 def compute_mfcc(blocks: Iterable[Floats], options: MfccOptions, key: str = "") -> tuple[Floats, Floats]:

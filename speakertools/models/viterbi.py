@@ -114,7 +114,7 @@ class _Batch:
 
     def paths(self, lengths: list[int], moved: Mask, offers: Floats) -> Iterator[Ints | None]:
         # A memoryview gives single items several times faster than an array.
-        was_moved, offered, members = moved.data, offers.data, self.members.tolist()
+        was_moved, offered, members = moved.ravel().data, offers.data, self.members.tolist()
         rows: list[list[int]] = [[] for _ in range(self.junctions.owners.max() + 1)]
         for row, junction in enumerate(self.junctions.owners.tolist()):
             rows[junction].append(row)
@@ -129,10 +129,10 @@ class _Batch:
                 yield None
                 continue
             node, visited, times = members[last], [], [count]
-            for time in range(count - 1, -1, -1):
-                if was_moved[time, node]:
+            for row_start in range((count - 1) * self.size, -1, -self.size):
+                if was_moved[row_start + node]:
                     visited.append(node)
-                    times.append(time)
+                    times.append(time := row_start // self.size)
                     node = members[best_row(junction_of[node], time)] if node in junction_of else node - 1
             yield self.states[visited[::-1]].repeat(np.diff(times[::-1]))
 

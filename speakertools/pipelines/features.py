@@ -18,7 +18,7 @@ from speakertools.transforms.lda import apply_transform
 from speakertools.transforms.vector import unit
 
 FRONT_ENDS = ("kaldi", "fbank", "psf")
-_TURN_BYTES, _TURN_FILES = 1 << 22, 16  # that a thread takes at a time, at most
+_TURN_BYTES, _TURN_FILES = 1 << 23, 32  # that a thread takes at a time, at most
 
 
 def share_of_a_turn(clip: Clip) -> float:
