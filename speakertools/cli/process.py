@@ -1,5 +1,6 @@
 """A command as a process: its standard streams, its signals, one-line errors and the exit status."""
 
+import atexit
 import errno
 import gc
 import logging
@@ -76,6 +77,14 @@ def _invoke(main: click.Command, name: str) -> None:
         _fail("out of memory; use a smaller model, or split the input into jobs")
 
 
+def _leave() -> NoReturn:
+    """After success, when every output is closed. Unloading the libraries would add 20 ms to each command."""
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)
+
+
 def run(main: click.Command) -> NoReturn:
     # Freeing one large block teaches glibc to keep such memory. Otherwise it returns every utterance's
     # arrays to the system, and the page faults on getting them back take a third of the time.
@@ -104,4 +113,6 @@ def run(main: click.Command) -> NoReturn:
     finally:
         for number in handled:
             signal.signal(number, signal.SIG_DFL)
-    sys.exit(128 + received[0] if received else 0)
+    if received:
+        sys.exit(128 + received[0])
+    _leave()

@@ -198,7 +198,8 @@ def log_filter_blocks(
         means = np.einsum("tn->t", frames) / length * options.remove_dc_offset
         # Pre-emphasis is linear, so it is applied once to the samples that frames share, and to their means.
         # As a difference and a remainder, it rounds little even where the samples have a large offset.
-        emphasised = np.zeros_like(samples)
+        emphasised = np.empty_like(samples)
+        emphasised[0] = 0
         np.subtract(samples[1:], samples[:-1], out=emphasised[1:])
         emphasised[1:] += kept * samples[:-1]
         windowed = padded[: len(frames), :length]

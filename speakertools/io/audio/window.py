@@ -1,6 +1,5 @@
 """A range of an open file's bytes, as a file of its own for a C library to read."""
 
-import copy
 import io
 import os
 import signal
@@ -23,7 +22,8 @@ class Window:
         self._start = self._position = 0
 
     def cut(self, start: int = 0, size: int | None = None) -> "Window":
-        part = copy.copy(self)
+        part = object.__new__(Window)
+        vars(part).update(vars(self))  # copy.copy is ten times slower, and a file is cut several times as it opens
         part._start, part._position = self._start + start, 0
         part.size = max(0, self.size - start if size is None else min(size, self.size - start))
         return part
