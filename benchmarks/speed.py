@@ -112,6 +112,7 @@ class Case:
     peer: str | None
     limit: Callable[[], float] | None
     check: Callable[[], str]
+    ours_as_jobs: str | None = None  # on two cores as Kaldi is run, where that is faster than two threads
 
 
 _EACH_SPEAKER = "cut -d' ' -f1 speakers.scp | xargs -P {jobs} -I KEY {command}"
@@ -138,6 +139,7 @@ CASES = [
         f"{_PEER} mfcc",
         _transforms,
         _check_mfcc,
+        both("sid-feats scp:split/JOB/wav.scp ark:ours.JOB"),
     ),
     Case(
         "60 GMMs of 32, 1,000 frames each, 20 iterations",
@@ -191,9 +193,14 @@ def _measure(case: Case, repeats: int) -> list[str]:
     cells = [case.name]
     run(case.ours.replace("THREADS", ""))  # brings the input into the page cache for both sides
     for threads, script in enumerate((case.kaldi, case.kaldi_on_two), 1):
-        ours, kaldi = medians([case.ours.replace("THREADS", f"--num-threads={threads}"), script], repeats)
-        cells += [f"{each.seconds:.2f} s, {each.megabytes:.0f} MB" for each in (ours, kaldi)]
-        cells.append(f"**{kaldi.seconds / ours.seconds:.1f}**")
+        own = [case.ours.replace("THREADS", f"--num-threads={threads}")]
+        own += [case.ours_as_jobs] if threads == 2 and case.ours_as_jobs else []
+        *ours, kaldi = medians([*own, script], repeats)
+        cells += [
+            "; as jobs ".join(f"{each.seconds:.2f} s, {each.megabytes:.0f} MB" for each in side)
+            for side in (ours, [kaldi])
+        ]
+        cells.append("; ".join(f"**{kaldi.seconds / each.seconds:#.3g}**" for each in ours))
     peer = median(case.peer, 1) if case.peer else None
     cells += [
         f"{peer.seconds:.1f} s, {peer.megabytes:.0f} MB" if peer else "",

@@ -32,20 +32,20 @@ class Graph:
 
 def transcript_graph(hmm: PhoneHmm, phone_ids: dict[str, int], words: Sequence[list[Pronunciation]]) -> Graph:
     """The words in order, each in any of its pronunciations, with optional silence around every word."""
-    width = hmm.states_per_phone
+    width, id_of = hmm.states_per_phone, phone_ids.__getitem__
     phones: list[int] = []
     entries: list[tuple[int, int, float]] = []
     junctions: list[list[int]] = []
 
     def branch(options: list[Pronunciation], after: list[int], cost: float) -> list[int]:
         if after == [len(phones) * width - 1] != [START] and len(options) == 1 and not cost:  # the node before will do
-            phones.extend(phone_ids[phone] for phone in options[0])
+            phones.extend(map(id_of, options[0]))
             return [len(phones) * width - 1]
         junctions.append(after)
         ends = []
         for option in options:
             entries.append((len(phones) * width, len(junctions) - 1, cost))
-            phones.extend(phone_ids[phone] for phone in option)
+            phones.extend(map(id_of, option))
             ends.append(len(phones) * width - 1)
         return ends
 

@@ -48,7 +48,9 @@ class GmmBank:
         """Each with its part of the shifted table."""
         sizes, first_rows = self._sizes[models], self._first_rows[models]
         order = np.argsort(-sizes, kind="stable")
-        parts = np.split(order, 1 + np.flatnonzero(np.diff((np.cumsum(sizes[order]) - 1) // _GROUP_GAUSSIANS)))
+        parts = [order]
+        if sizes.sum() > _GROUP_GAUSSIANS:  # the aligner asks once for each utterance
+            parts = np.split(order, 1 + np.flatnonzero(np.diff((np.cumsum(sizes[order]) - 1) // _GROUP_GAUSSIANS)))
         groups = (_Group(places, sizes[places], first_rows[places]) for places in parts)
         return [(group, self._shifted[group.rows]) for group in groups]
 

@@ -11,7 +11,7 @@ from speakertools.models.ragged import Ragged
 
 _BATCH_NODES = 16_000  # enough to hide numpy's cost per call, and small enough for the cache
 _BATCH_CELLS = 1 << 25
-_BLOCK_FRAMES = 4
+_BLOCK_FRAMES = 8
 _BLOCK = np.dtype(f"V{4 * _BLOCK_FRAMES}")
 
 
@@ -93,6 +93,7 @@ class _Batch:
         all_arriving, all_emitted = np.full(self.size, -np.inf, np.float32), np.empty((self.size, _BLOCK_FRAMES), "f4")
         moved, offers = np.empty((length, self.size), bool), np.empty((length + 1, len(members)), np.float32)
         steps, best = self.junctions.steps(np.maximum, offered := np.empty(len(members), np.float32))
+        entering = np.empty(len(entries), np.float32)
         # The longest utterances stand first, so those that go on are the first nodes.
         going_on = self._node_starts[np.searchsorted(np.negative(lengths), -np.arange(0, length, _BLOCK_FRAMES))]
         for block, (emission, size) in enumerate(zip(emissions, going_on.tolist(), strict=True)):
@@ -104,7 +105,7 @@ class _Batch:
                 for step in steps:
                     step()
                 np.add(*onward)
-                all_arriving[entries] = best.take(sources, None, None, "wrap") + self.entry_costs
+                all_arriving[entries] = np.add(best.take(sources, None, entering, "wrap"), self.entry_costs, entering)
                 np.greater(arriving, nodes, moved[time, :size])
                 np.maximum(arriving, nodes, out=nodes)
                 nodes += gains
