@@ -1,5 +1,6 @@
 """Compressed audio and video, against the ffmpeg program: read to the end if whole, and an error if not."""
 
+import gc
 import os
 import signal
 import socket
@@ -286,6 +287,21 @@ def test_ctrl_c_within_ffmpeg_is_not_taken_for_the_end_of_the_file(sh, monkeypat
     monkeypatch.setattr(Window, "read", lambda *arguments: signal.raise_signal(signal.SIGINT) or read_bytes(*arguments))
     with pytest.raises(KeyboardInterrupt):
         Clip(audio).samples(16000)
+
+
+@pytest.mark.parametrize("name", ["a.opus", "a.mp3", "a.m4a", "a.flac"])
+def test_a_file_that_was_read_leaves_nothing_for_the_garbage_collector(sh, name):
+    wav("source.wav", babble(6))
+    encode(name)
+    read(name)
+    gc.collect()
+    gc.disable()
+    try:
+        read(name)
+        cut_clip(AudioFile(name), Segment("a", 4, 5)).samples(16000)
+        assert not gc.collect()
+    finally:
+        gc.enable()
 
 
 def test_an_hour_of_m4a_needs_little_memory(sh):

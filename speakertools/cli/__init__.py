@@ -13,5 +13,5 @@ for _name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VEC
 if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-# By default the collector searches again after every 700 new objects, which slows imports and large lists.
+# By default the collector searches again after every 700 new objects, which slows imports.
 gc.set_threshold(100_000)

@@ -17,6 +17,7 @@ from speakertools.io.names import escaped
 
 log = logging.getLogger("speakertools")
 _STOPPING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_OBJECTS_PER_COLLECTION = 10_000  # Python's 700 slows large lists, and with more, arrays in cycles would pile up
 
 
 class _OneLine(logging.Formatter):
@@ -90,6 +91,7 @@ def run(main: click.Command) -> NoReturn:
     # arrays to the system, and the page faults on getting them back take a third of the time.
     np.empty(30 << 20, np.uint8)
     gc.freeze()  # what the imports made is never garbage, and searching it slows both the work and the exit
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     _fill_closed_streams()
     handler = logging.StreamHandler()
     handler.setFormatter(_OneLine(f"{main.name}: %(message)s"))

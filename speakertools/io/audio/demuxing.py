@@ -81,6 +81,10 @@ class Demuxer:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Otherwise FFmpeg's buffers wait for the garbage collector, since a container and its streams are a cycle."""
         self._container.close()
 
     @contextmanager

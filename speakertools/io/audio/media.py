@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
@@ -67,6 +68,7 @@ class MediaTrack:
         with demuxer.listening():
             found = index.seek(demuxer, self._track, first) if index else None
         if index and found is None:
+            demuxer.close()
             demuxer = Demuxer(self._part, self._warn)
 
         def decoded() -> Iterator["AudioFrame"]:
@@ -159,6 +161,12 @@ def open_media(part: Part, is_last: bool, warn: Warn) -> Decoder:
         if has_media_signature(part.window):
             raise damaged(str(error.strerror)) from None
         raise NotAudioError("it is not readable as audio or video; check that it plays, or move it away") from None
+    with demuxer:
+        sounds = list(_sound_tracks(part, demuxer, is_last))
+    return sounds[0] if len(sounds) == 1 else SideBySide(sounds)
+
+
+def _sound_tracks(part: Part, demuxer: Demuxer, is_last: bool) -> Iterator[Decoder]:
     rates = {track: _original_rate(each) for track, each in enumerate(demuxer.tracks) if each.codec_context}
     if not demuxer.tracks:
         raise NotAudioError("it has no sound track; move it away")
@@ -167,9 +175,10 @@ def open_media(part: Part, is_last: bool, warn: Warn) -> Decoder:
     if len(rates) > MAX_TRACKS:
         raise InputError(f"it has more sound tracks than the limit of {MAX_TRACKS}; export those that you need")
     if len(rates) < len(demuxer.tracks):
-        warn("FFmpeg has no decoder for one of its sound tracks, which was left out")
+        demuxer.warn("FFmpeg has no decoder for one of its sound tracks, which was left out")
     # A tag within an MP3 may only mark an insertion, so that the count is of the parts after it too.
     declared = declared_mp3_frames(part.window) if demuxer.format == "mp3" and is_last else 0
-    tracks = [MediaTrack(part, Demuxer(part, warn) if track else demuxer, track, declared) for track in rates]
-    sounds = [at_rate(track, rate or track.rate) for track, rate in zip(tracks, rates.values(), strict=True)]
-    return sounds[0] if len(sounds) == 1 else SideBySide(sounds)
+    for number, rate in rates.items():
+        with Demuxer(part, demuxer.warn) if number else nullcontext(demuxer) as own:
+            track = MediaTrack(part, own, number, declared)
+        yield at_rate(track, rate or track.rate)
