@@ -278,8 +278,8 @@ def test_a_long_recording_shows_its_progress(talk, sh):
 
 
 def test_the_recipe_scores_simulated_conversations_and_a_users_folder(talk, sh):
-    sh(f"sid-recipe diarization work; work/run.sh --data {talk}/talks --systems builtin/detector")
-    (row,) = tsv("work/exp/own/results/diarization.tsv")
+    sh(f"sid-recipe diarization work; work/run.sh --data {talk}/talks")
+    row, _, _ = tsv("work/exp/own/results/diarization.tsv")  # CAM++ runs with and without the segmentation network
     direct = rates(
         sh(f"sid-diarize --encoder=builtin {talk}/talks | tee found | sid-eval --collar=0.25 {talk}/talks/*.rttm -")
     )

@@ -4,7 +4,8 @@ import click
 
 from speakertools.cli.command import command, group
 from speakertools.encoders.hub import get_networks, remove_networks
-from speakertools.encoders.pretrained import NETWORKS, path_of, status_of
+from speakertools.encoders.pretrained import NETWORKS, path_of
+from speakertools.identify.parts import status_of
 from speakertools.io.tables.text import write_lines
 from speakertools.io.tables.tsv import tsv_line
 

@@ -95,17 +95,3 @@ def open_campplus() -> OnnxEncoder:
     if encoder.name != CAMPPLUS:
         raise InputError(f"{path} is another network than CAM++; {remedy}, or give it as --encoder={path}")
     return encoder
-
-
-def status_of(name: str) -> str:
-    if not (path := path_of(name)).exists():
-        return "missing"
-    if is_pinned(path, name):
-        return "installed"
-    if name != CAMPPLUS:
-        return "another file"
-    try:
-        open_campplus()
-    except InputError:
-        return "another file"
-    return "installed (another export)"

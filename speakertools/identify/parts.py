@@ -16,6 +16,7 @@ from speakertools.encoders.pretrained import (
     CAMPPLUS,
     CAMPPLUS_SIZE,
     SEGMENTATION,
+    is_pinned,
     models_folder,
     open_campplus,
     open_network,
@@ -63,6 +64,18 @@ def choose_segmenter(segmentation: Name, encoder: Encoder) -> Segmenter:
     if not os.path.exists(path := path if segmentation in (None, "network") else Path(str(segmentation))):
         raise InputError(f"there is no file {path}; run 'sid-model get', or give --segmentation=detector")
     return NetworkSegmenter(path)
+
+
+def status_of(network: str) -> str:
+    if not (path := path_of(network)).exists():
+        return "missing"
+    if is_pinned(path, network):
+        return "installed"
+    try:
+        open_campplus() if network == CAMPPLUS else NetworkSegmenter(path)
+    except InputError:
+        return "another file"
+    return "installed (another export)"
 
 
 def record_of(encoder: AnyEncoder) -> BuiltinEncoder | NetworkRecord:
