@@ -29,6 +29,10 @@ def _change(path: Path | str, change: Callable[[Database], Database]) -> None:
         write_database(path, after)
 
 
+def _listed(given: Iterable[Path | str] | Path | str) -> list[str]:
+    return list(map(os.fspath, [given] if isinstance(given, Path | str) else given))
+
+
 def remove(database: Path | str, names: Iterable[str] | str) -> None:
     """Take speakers out, with all that was stored of them.
 
@@ -37,9 +41,7 @@ def remove(database: Path | str, names: Iterable[str] | str) -> None:
     """
 
     def without(before: Database) -> Database:
-        unwanted = {
-            composed(stored_name(name, before.names)) for name in ([names] if isinstance(names, str) else names)
-        }
+        unwanted = {composed(stored_name(name, before.names)) for name in _listed(names)}
         return before.keeping(lambda recording: composed(recording.speaker) not in unwanted)
 
     _change(database, without)
@@ -141,7 +143,7 @@ def recordings(database: Path | str, source: Source | None = None, *, channel: C
     ]
 
 
-def _meant(name: Path | str, database: Database, channel: Channel) -> Recording:
+def _meant(name: str, database: Database, channel: Channel) -> Recording:
     found = [each for each in database.recordings if each.id and each.id == name]
     if not found and os.path.isfile(name):
         digest = Digest.of(as_clip(name, channel))
@@ -164,7 +166,7 @@ def remove_recordings(
     """
 
     def without(before: Database) -> Database:
-        unwanted = {_meant(name, before, channel) for name in ([names] if isinstance(names, Path | str) else names)}
+        unwanted = {_meant(name, before, channel) for name in _listed(names)}
         after = before.keeping(lambda recording: recording not in unwanted)
         if gone := sorted(set(before.names) - set(after.names)):
             log.warning("no longer enrolled, since no recording is left: %s", some(gone, 20))
