@@ -30,7 +30,7 @@ def _change(path: Path | str, change: Callable[[Database], Database]) -> None:
 
 
 def _listed(given: Iterable[Path | str] | Path | str) -> list[str]:
-    return list(map(os.fspath, [given] if isinstance(given, Path | str) else given))
+    return [str(each) for each in ([given] if isinstance(given, Path | str) else given)]
 
 
 def remove(database: Path | str, names: Iterable[str] | str) -> None:
