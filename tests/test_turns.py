@@ -73,9 +73,12 @@ def test_labels_are_read_as_people_save_them(sh):
     write("shifted", rttm(("my talk", 1, 2, "Ann")))
     with pytest.raises(InputError, match="line 1"):
         read_labels("shifted")
-    write("spreadsheet", "# start end name\n#N/A\t2\tAnn\n3\t4\tBo\n")
-    with pytest.raises(InputError, match="line 2: '#N/A'"):
-        read_labels("spreadsheet")
+    for error in ("#N/A", "#NV", "#VALUE!", "#DIV/0!", "#NAME?", "#¡REF!"):
+        write("spreadsheet", f"# start end name\n{error}\t2\tAnn\n3\t4\tBo\n")
+        with pytest.raises(InputError, match=f"line 2: '{error[:-1]}"):
+            read_labels("spreadsheet")
+    write("remarks", "#Speakers\n#TODO check\n#Done!\n#" + rttm(("a", 0, 1, "Bo")) + rttm(("a", 1.5, 0.75, "Ann Lee")))
+    assert read_labels("remarks") == read_labels("typed")
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])

@@ -15,7 +15,8 @@ _MAX_SECONDS = 1e7
 _OTHER_RTTM_TYPES = re.compile(
     r"A/P|CB|EDIT|FILLER|IP|LEXEME|NON-LEX|NON-SPEECH|NO_RT_METADATA|NOSCORE|SEGMENT|SPKR-INFO|SU", re.IGNORECASE
 )
-_COMMENT = re.compile(r";;|#(?![A-Z])")  # but not a spreadsheet's #N/A or #VALUE!, in the place of a time
+# But not a spreadsheet's #N/A, #NV or #VALUE!, in the place of a time.
+_COMMENT = re.compile(r";;|#(?!(N/[A-Z]|NV|[^\sa-z]+[!?])\s)")
 _RTTM_END = re.compile(r"<NA>|[-+]?[0-9]*\.?[0-9]+(e[-+]?[0-9]+)?", re.IGNORECASE)  # the two fields after the name
 
 
