@@ -13,7 +13,7 @@ from scipy import signal
 
 from benchmarks import tasks
 from benchmarks.answers import Outcome, System, by_speaker, per_cent
-from benchmarks.conditions import CONDITIONS, WAYS, SoundFiles, write_condition
+from benchmarks.conditions import CONDITIONS, HARSH_CONDITIONS, WAYS, SoundFiles, write_condition
 from benchmarks.detector import detector_table
 from benchmarks.reliability import band_rows, draw_reliability
 from benchmarks.tasks import TASKS
@@ -165,6 +165,7 @@ def main(
         _made(task, lambda folder: tasks.cut_task(task, speakers(), folder))  # noqa: B023
     files = SoundFiles.of(sounds) if sounds else SoundFiles([], [], [])
     conditions = tuple(name for name in CONDITIONS if sounds or name not in ("jingle", "noise", "music", "room"))
+    conditions += HARSH_CONDITIONS
     for name in conditions:
         _made(name, partial(write_condition, Path("same-10"), name=name, sounds=files))
     _made("words", partial(cut_words, corpora, tuple(parts.split())))

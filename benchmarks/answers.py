@@ -63,7 +63,7 @@ class System:
         found = self._embed(files + [file for own in enrolment.values() for file in own])[: len(files)]
         spoken = {name: rows for name, own in enrolment.items() if (rows := list(filter(None, self._embed(own))))}
         speakers = Embeddings.joined([Embeddings.joined(rows).compact().mean() for rows in spoken.values()])
-        scorer = self._backend.enrol(speakers, self._backend.cohort_statistics(speakers))
+        scorer = self._backend.enrol(speakers, self._backend.side_statistics(speakers))
         scores, outcomes = iter(scorer.scores(Embeddings.joined(list(filter(None, found))))), []
         for file, embedding in zip(files, found, strict=True):
             (answer,) = rank(list(spoken), next(scores) if embedding else None, True, unknown_prior, 1)

@@ -17,8 +17,29 @@ from benchmarks.tasks import RATE, save
 from speakertools.arrays import Floats
 from speakertools.io.data.folders import audio_files
 
-CODECS = {"mp3": "24k", "opus": "10k"}  # the first is ffmpeg's default for 16 kHz mono
-CONDITIONS = ("clean", *CODECS, "muffled", "beep", "ringing", "jingle", "rumble", "noise", "music", "room")
+# Each as a file's suffix and ffmpeg's options.
+_CODECS = {"mp3": "mp3 -b:a 24k", "opus": "opus -b:a 10k"}  # the first is ffmpeg's default for 16 kHz mono
+CONDITIONS = ("clean", *_CODECS, "muffled", "beep", "ringing", "jingle", "rumble", "noise", "music", "room")
+_HARSH = {
+    "aac-12k": "m4a -c:a aac -b:a 12k",
+    "mp3-8k": "mp3 -b:a 8k",
+    "speex-8k": "spx -c:a libspeex -b:a 8k",
+    "g726-16k": "wav -ar 8000 -c:a g726 -b:a 16k",
+    "tinny": "wav -af highpass=800,highpass=800",
+    "echo": "wav -af aecho=0.8:0.7:90:0.5",
+    "comb": "wav -af aecho=0.8:0.7:3:0.8",
+    "compressed": "wav -af acompressor=threshold=0.003:ratio=20:attack=1:release=30:makeup=16",
+    "clipped": "wav -af volume=30dB",
+    "aliased": "wav -af acrusher=samples=3:bits=16:mix=1:aa=0",
+    # Nothing was tuned on these, on any speakers.
+    "realaudio": "rm -ar 8000 -c:a real_144",
+    "adpcm": "wav -ar 11025 -c:a adpcm_yamaha",
+    "phaser": "wav -af aphaser=decay=0.7",
+    "shifted": "wav -af afreqshift=shift=80",
+    "sharpened": "wav -af crystalizer=8",
+    "denoised": "wav -af anlmdn=s=5",
+}
+HARSH_CONDITIONS, _BY_FFMPEG = tuple(_HARSH), _CODECS | _HARSH
 WAYS = ("clean", "shared", "all")
 _SPEAKERS, _CLIPS = 20, 5
 _STEADY_NOISES = ("fire", "helicopter", "rain", "sea")  # of ESC-10, by how their files' names start
@@ -83,9 +104,10 @@ def _under(name: str, speech: Floats, sounds: SoundFiles, rng: np.random.Generat
 
 def _write(source: Path, way: Path, name: str, sounds: SoundFiles) -> None:
     (folder := way / source.parent.name).mkdir(parents=True, exist_ok=True)
-    if name in CODECS:
-        command = ["ffmpeg", "-nostdin", "-v", "error", "-y", "-i", f"file:{source}", "-b:a", CODECS[name]]
-        subprocess.run([*command, f"file:{folder / source.stem}.{name}"], check=True)
+    if name in _BY_FFMPEG:
+        suffix, *options = _BY_FFMPEG[name].split()
+        command = ["ffmpeg", "-nostdin", "-v", "error", "-y", "-i", f"file:{source}", *options]
+        subprocess.run([*command, f"file:{folder / source.stem}.{suffix}"], check=True)
         return
     rng = np.random.default_rng(zlib.crc32(f"{folder.name}/{source.name}".encode()))
     audio = _under(name, read(source), sounds, rng)

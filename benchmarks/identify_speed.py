@@ -24,7 +24,7 @@ _CROWD, _CLIPS, _LONG_SECONDS = 10_000, 365, 1200
 def _write_crowd(source: str, target: str) -> None:
     few, names = read_database(source), [f"copy{number:05}" for number in range(_CROWD)]
     rows = np.arange(_CROWD) % len(few.names)
-    copies = {"embeddings": few.embeddings[rows], "cohort_statistics": few.cohort_statistics[rows]}
+    copies = {"embeddings": few.embeddings[rows], "side_statistics": few.side_statistics[rows]}
     write_database(target, replace(few, recordings=[Recording(name, name) for name in names], **copies))  # type: ignore[arg-type]
 
 

@@ -6,16 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from speakertools.arrays import seeded
-from speakertools.backend.campplus import CAMPPLUS_BACKEND
 from speakertools.backend.cosine import CosineBackend, Side
 from speakertools.backend.pairs import Pairs
 from speakertools.backend.training import train_backend
 from speakertools.encoders.embeddings import Embeddings
 from speakertools.features.acoustics import ACOUSTICS_SIZE
 from speakertools.identify.decisions import UNKNOWN, rank
+from speakertools.store.backend import CAMPPLUS_BACKEND, read_backend
 from speakertools.store.background import read_background
 from speakertools.transforms.pca import leading_directions
 from speakertools.transforms.vector import unit
+
+CAMPPLUS = read_backend(CAMPPLUS_BACKEND).backend
 
 
 def embeddings(vectors, seconds=5.0, hertz=8000.0):
@@ -29,7 +31,7 @@ def embeddings(vectors, seconds=5.0, hertz=8000.0):
 
 
 def scores(backend, speakers, tests):
-    return backend.enrol(speakers, backend.cohort_statistics(speakers)).scores(tests)
+    return backend.enrol(speakers, backend.side_statistics(speakers)).scores(tests)
 
 
 def planted(count, takes, rng, shared=0.0, noise=0.7):
@@ -42,7 +44,7 @@ def test_s_norm_and_the_peers_sum_match_their_definitions():
     rng = np.random.default_rng(0)
     speakers, tests, cohort = (unit(rng.standard_normal((count, 20)) + 0.3) for count in (6, 3, 30))
     backend = CosineBackend(cohorts=(cohort.astype("f4"),), cohort_top=10)
-    (found,) = backend.enrol(embeddings(speakers), backend.cohort_statistics(embeddings(speakers))).trials(
+    (found,) = backend.enrol(embeddings(speakers), backend.side_statistics(embeddings(speakers))).trials(
         embeddings(tests)
     )
 
@@ -59,7 +61,7 @@ def test_s_norm_and_the_peers_sum_match_their_definitions():
 def test_campplus_names_its_own_and_no_strangers_with_any_number_enrolled(count):
     takes = planted(count + 50, 2, np.random.default_rng(0), shared=0.3, noise=0.5)
     names, own = [str(number) for number in range(count)], min(count, 50)
-    found = scores(CAMPPLUS_BACKEND, embeddings(takes[:count, 0], 10), embeddings(takes[count - own :, 1]))
+    found = scores(CAMPPLUS, embeddings(takes[:count, 0], 10), embeddings(takes[count - own :, 1]))
     answers = [rank(names, row, True, 0.5, 1)[0] for row in found]
     assert [answer.speaker for answer in answers] == names[-own:] + [UNKNOWN] * 50
     assert min(answer.probability for answer in answers) > (0.9 if count < 100 else 0.5)
@@ -67,7 +69,7 @@ def test_campplus_names_its_own_and_no_strangers_with_any_number_enrolled(count)
 
 def test_a_match_must_stand_out_where_everyone_sounds_alike():
     takes = planted(60, 2, np.random.default_rng(0), shared=1.2, noise=0.45)  # strangers' cosines are about 0.55
-    found = scores(CAMPPLUS_BACKEND, embeddings(takes[:20, 0], 10), embeddings(takes[:, 1]))
+    found = scores(CAMPPLUS, embeddings(takes[:20, 0], 10), embeddings(takes[:, 1]))
     names = [str(number) for number in range(20)]
     assert [rank(names, row, True, 0.5, 1)[0].speaker for row in found] == names + [UNKNOWN] * 40
 
@@ -107,9 +109,7 @@ def test_a_pair_scores_as_it_would_with_one_speaker_enrolled():
 def test_a_higher_cosine_never_lowers_the_ratio(enrolled_seconds, test_seconds, enrolled_hertz, test_hertz):
     angles = np.linspace(np.pi / 2, 0, 10)
     tests = embeddings(np.column_stack([np.cos(angles), np.sin(angles)]), test_seconds, test_hertz)
-    assert (
-        np.diff(scores(CAMPPLUS_BACKEND, embeddings([[1, 0]], enrolled_seconds, enrolled_hertz), tests)[:, 0]) > 0
-    ).all()
+    assert (np.diff(scores(CAMPPLUS, embeddings([[1, 0]], enrolled_seconds, enrolled_hertz), tests)[:, 0]) > 0).all()
 
 
 @given(st.lists(st.floats(0.1, 100), min_size=1, max_size=6))

@@ -20,7 +20,6 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks import tasks
-from speakertools.backend.campplus import CAMPPLUS_BACKEND
 from speakertools.diarization.linkage import average_linkage
 from speakertools.diarization.pieces import Layout, Piece, excerpts, pieces_of
 from speakertools.diarization.pipeline import Voice
@@ -29,6 +28,7 @@ from speakertools.identify import Speakers, cluster, diarize, find, talk_times, 
 from speakertools.identify.diarizing import name_voices
 from speakertools.io.data.turns import read_labels
 from speakertools.pipelines.vectors import as_embeddings
+from speakertools.store.backend import CAMPPLUS_BACKEND, read_backend
 
 ENCODERS = ["builtin", "campplus"]
 
@@ -65,7 +65,8 @@ def planted_labels(count, turns, room=0.0, **limits):
     pieces = [Piece(at, at + 150, 0, 0, np.array([[at, at + 150]]), False) for at in starts]
     embeddings = as_embeddings([(vector, None) for vector in vectors], None)
     embeddings.seconds[:] = 1.5
-    return truth, Clustering(Layout(pieces), embeddings, CAMPPLUS_BACKEND, NETWORK_SETTINGS, **limits).labels()
+    backend = read_backend(CAMPPLUS_BACKEND).backend
+    return truth, Clustering(Layout(pieces), embeddings, backend, NETWORK_SETTINGS, **limits).labels()
 
 
 @pytest.mark.parametrize(("count", "turns", "room"), [(1, 1, 0), (1, 60, 0), (2, 2, 0), (5, 60, 1), (30, 900, 0)])

@@ -206,7 +206,7 @@ def test_skipping_the_telephone_band_changes_no_score(here, voices):
     whole, part = (each.embed(speech) for each in (speakers.encoder, speakers.encoder.for_tests_of(enrolled)))
     assert whole.seconds.all()
     assert part.seconds[0, 1] == 0
-    scorer = database.backend.enrol(enrolled, database.cohort_statistics)
+    scorer = database.backend.enrol(enrolled, database.side_statistics)
     np.testing.assert_allclose(scorer.scores(part), scorer.scores(whole), atol=1e-3)
     enrolled.seconds[0, 0] = 0  # as for a speaker who was enrolled on the telephone
     assert speakers.encoder.for_tests_of(enrolled).embed(speech).seconds.all()

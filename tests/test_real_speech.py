@@ -90,6 +90,16 @@ def test_a_shared_nuisance_is_not_a_shared_voice(sh, data, task, system, name):
     )
 
 
+@pytest.mark.parametrize("name", ["aac-12k", "mp3-8k", "tinny", "comb", "aliased"])
+def test_a_harsh_fault_does_not_draw_everyone_to_the_speaker_who_has_it(sh, data, task, system, name):
+    require_program("ffmpeg", "ffmpeg")
+    conditions.write_condition(task, Path(), name, conditions.SoundFiles([], [], []))
+    outcomes = system.outcomes(by_speaker(Path("shared")), by_speaker(Path("test")))
+    wrong = [each.probability for each in outcomes if each.is_wrong_name]
+    assert len(wrong) <= 2  # of 24
+    assert max(wrong, default=0) < 0.9
+
+
 def test_a_moment_of_wideband_does_not_spoil_a_telephone_enrolment(sh, task, system):
     enrolment, tests = by_speaker(task / "enroll"), by_speaker(task / "test")
     for name, (file,) in enrolment.items():

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from speakertools.arrays import Floats
+from speakertools.backend.faults import FaultModel
 from speakertools.backend.pairs import Pairs, products
 from speakertools.features.acoustics import COLOURING, RUMBLE
 from speakertools.features.bandwidth import FULL_BAND_HZ, TELEPHONE_BAND_HZ
@@ -28,6 +29,11 @@ TERMS = (
     "narrowness_gap",  # between the sides
     "colouring",  # that both sides share: 0 for two places, and 1 for one place in a live room
     "lone_colouring",
+    "comb",  # shared colouring past any room's, as one strong echo or a steady buzz leaves it
+    "lone_comb",
+    "inflation",  # of the score, by a fault that both sides share
+    "lone_inflation",
+    "inflation_excess",  # what it has well above that of the other speakers, and so is no error of its estimate
     "rumble",  # that both sides share. It hardly moves a voice from its speaker, but it makes two voices alike.
     "lone_rumble",
     "novelty",  # that both sides share
@@ -35,10 +41,19 @@ TERMS = (
     "novelty_gap",  # what the test has beyond that. An odd enrolment earns nothing, or it would attract every test.
     "score_by_novelty",
     "score_by_novelty_gap",
+    "lone_clarity",  # the test's, less as company grows. Any two voices from a studio score higher than usual.
 )
 _COMPANY_PRIOR = 2  # speakers' worth of weight that the background has against the enrolled ones
 # In dB squared: from what few recordings of one close microphone share, to where a room raises scores no further.
 _COLOURING_RANGE = (0.5, 3.0)
+_CLARITY_RANGE = (0.5, 1.5)  # of novelty below the usual: from a common quiet room to the clearest that training had
+_USUAL_INFLATION = 1.5  # that one clean session shows. It helps to tell the speaker, so only what is past it counts.
+_EXCESS_FACTOR = 1.5
+_GROSS_INFLATION_RANGE = (5.0, 8.0)  # past any room's. There two trainings' estimates can differ by half.
+# From what one in ten clean sessions has, to what faults had that inflated a score far more than was estimated.
+_STRANGENESS_RANGE = (0.65, 1.1)
+_MOST_STRANGENESS, _OTHERS_STRANGENESS_SHARE = 2.0, 0.6  # so that names are still given where all share one fault
+_DOUBTFUL_LOG_ODDS = -1.0  # of a name against a stranger
 _TAIL_SLOPE = 0.5  # past the ratios that the training speakers could support. It is above 0, to keep the order.
 
 
@@ -51,8 +66,24 @@ class Trials:
     """One part's scores of some pairs."""
 
     scores: Floats  # (tests, enrolled)
+    faults: Floats  # (2, tests, enrolled): their inflation and their strangeness
     # (enrolled): of each one's scores against the others. Without them, each counts as the only one enrolled.
     peer_sums: Floats | None = None
+
+
+class _Company:
+    """The other enrolled speakers who have one part."""
+
+    def __init__(self, part: int, trials: Trials, pairs: Pairs) -> None:
+        self.present = pairs.sides(lambda side: side.seconds[:, part])[0] > 0
+        self.count = 0 if trials.peer_sums is None else max(0, int(self.present.sum()) - 1)
+        self.weight = self.count / (self.count + _COMPANY_PRIOR)
+
+    def of_others(self, values: Floats) -> Floats:
+        """Each test's mean over them, times their weight."""
+        if not self.count:
+            return np.zeros(())
+        return np.asarray(((values * self.present).sum(axis=1, keepdims=True) - values) / (self.count + _COMPANY_PRIOR))
 
 
 def shared_colouring(pairs: Pairs) -> Floats:
@@ -67,13 +98,7 @@ class Calibration:
     seconds_range: tuple[float, ...]  # lengths and novelty are held within what training saw
     novelty_range: tuple[float, ...]
     ratio_range: tuple[float, ...]  # log-likelihood ratios, outside which they grow more slowly
-
-    @classmethod
-    def named(
-        cls, weights: Mapping[str, float], seconds_range: tuple[float, ...], ratio_range: tuple[float, ...]
-    ) -> Self:
-        """For embeddings of one part."""
-        return cls(np.array([[weights.get(term, 0) for term in TERMS]]), seconds_range, (0, 0), ratio_range)
+    fault_models: tuple[FaultModel, ...] = ()  # for each part, or none
 
     @property
     def needs_quality(self) -> bool:
@@ -86,18 +111,15 @@ class Calibration:
             weights[:, TERMS.index(term)] += change
         return replace(self, weights=weights)
 
+    def fault_vectors(self, acoustics: Floats) -> Floats:
+        """(rows, parts, size), for `shared_faults`."""
+        vectors = [model(acoustics) for model in self.fault_models]
+        return np.stack(vectors, axis=1) if vectors else np.zeros((len(acoustics), len(self.weights), 0), np.float32)
+
     def terms(self, part: int, trials: Trials, pairs: Pairs) -> list[Floats | float]:
         """The value of each of TERMS."""
-        present = pairs.sides(lambda side: side.seconds[:, part])[0] > 0
-        scores, count = trials.scores * present, 0 if trials.peer_sums is None else max(0, int(present.sum()) - 1)
-        company = count / (count + _COMPANY_PRIOR)
-
-        def of_others(values: Floats) -> Floats:
-            """Each test's mean over the other speakers, times company."""
-            if not count:
-                return np.zeros(())
-            return np.asarray(((values * present).sum(axis=1, keepdims=True) - values) / (count + _COMPANY_PRIOR))
-
+        peers = _Company(part, trials, pairs)
+        scores, company, of_others = trials.scores * peers.present, peers.weight, peers.of_others
         shortness = np.add(*pairs.sides(lambda side: _held(side.seconds[:, part], self.seconds_range) ** -0.5))
         enrolled_narrowness, test_narrowness = pairs.sides(
             lambda side: np.interp(side.bandwidth, (TELEPHONE_BAND_HZ, FULL_BAND_HZ), (1, 0))
@@ -108,7 +130,10 @@ class Calibration:
         )
         novelty = np.minimum(enrolled_novelty, test_novelty)
         novelty_gap = test_novelty - novelty
-        colouring = np.clip((shared_colouring(pairs) - _COLOURING_RANGE[0]) / np.ptp(_COLOURING_RANGE), 0, 1)
+        clarity = np.interp(self.novelty_range[0] - pairs.tests.novelty[:, part, None], _CLARITY_RANGE, (0, 1))
+        ripple, inflation = shared_colouring(pairs), np.maximum(0, trials.faults[0] - _USUAL_INFLATION)
+        colouring = np.clip((ripple - _COLOURING_RANGE[0]) / np.ptp(_COLOURING_RANGE), 0, 1)
+        comb = np.log(np.maximum(1, ripple / _COLOURING_RANGE[1]))
         rumble = np.minimum(*pairs.sides(lambda side: side.acoustics[:, RUMBLE]))
         others = of_others(scores)
         values: dict[str, Floats | float] = {
@@ -120,13 +145,18 @@ class Calibration:
             "company": company,
             "score_by_company": scores * company,
             "others": others,
-            "peers": 0 if trials.peer_sums is None else trials.peer_sums / (count + _COMPANY_PRIOR),
+            "peers": 0 if trials.peer_sums is None else trials.peer_sums / (peers.count + _COMPANY_PRIOR),
             "others_excess": np.maximum(0, others - company),
             "narrowness": narrowness,
             "lone_narrowness": narrowness - of_others(narrowness),
             "narrowness_gap": abs(enrolled_narrowness - test_narrowness),
             "colouring": colouring,
             "lone_colouring": colouring - of_others(colouring),
+            "comb": comb,
+            "lone_comb": comb - of_others(comb),
+            "inflation": inflation,
+            "lone_inflation": inflation - of_others(inflation),
+            "inflation_excess": np.maximum(0, inflation - _EXCESS_FACTOR * of_others(inflation)),
             "rumble": rumble,
             "lone_rumble": rumble - of_others(rumble),
             "novelty": novelty,
@@ -134,12 +164,22 @@ class Calibration:
             "novelty_gap": novelty_gap,
             "score_by_novelty": scores * novelty,
             "score_by_novelty_gap": scores * novelty_gap,
+            "lone_clarity": clarity * (1 - company),
         }
         return [values[term] for term in TERMS]
 
     def _of_part(self, part: int, trials: Trials, pairs: Pairs) -> Floats:
         terms = zip(self.weights[part], self.terms(part, trials, pairs), strict=True)
-        return np.asarray(sum(weight * term for weight, term in terms if weight))
+        ratios = sum(weight * term for weight, term in terms if weight)
+        # Nothing says what a match is worth under a strange or a gross fault. So it may lead, but gives no name.
+        peers, strangeness = _Company(part, trials, pairs), np.minimum(trials.faults[1], _MOST_STRANGENESS)
+        lone_strangeness = strangeness - _OTHERS_STRANGENESS_SHARE * peers.of_others(strangeness)
+        doubt = np.maximum(
+            np.interp(lone_strangeness, _STRANGENESS_RANGE, (0, 1)),
+            np.interp(trials.faults[0] - peers.of_others(trials.faults[0]), _GROSS_INFLATION_RANGE, (0, 1)),
+        )
+        doubtful = np.log(1 + peers.count) + _DOUBTFUL_LOG_ODDS
+        return np.asarray(ratios - doubt * np.maximum(0, ratios - doubtful))
 
     def log_ratios(self, trials: list[Trials], pairs: Pairs) -> Floats:
         """(tests, enrolled): how much likelier one speaker is than two."""

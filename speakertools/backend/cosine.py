@@ -9,6 +9,7 @@ import numpy as np
 
 from speakertools.arrays import Floats, Ints
 from speakertools.backend.calibration import Calibration, Trials
+from speakertools.backend.faults import shared_faults
 from speakertools.backend.pairs import Pairs, products
 from speakertools.encoders.embeddings import Embeddings
 from speakertools.evaluation.normalisation import cohort_statistics, symmetric_norm
@@ -17,6 +18,7 @@ from speakertools.transforms.vector import unit
 _BLOCK_VALUES = 1 << 21  # of stored vectors that are widened at a time
 _KEPT_VALUES = 1 << 25  # up to this many, they stay widened
 _MAX_PEERS = 256  # enrolled speakers that each one is compared with, which is enough for a mean
+COHORT_STATISTICS = 2  # a mean and a deviation
 
 
 def _cosines(rows: Floats, others: Floats) -> Floats:
@@ -29,16 +31,22 @@ def neutral_statistics(*shape: int) -> Floats:
     return np.tile([0.0, 1.0], (*shape, 1))
 
 
+def _trials(cosines: Floats, enrolled: Floats, tests: Floats, pairs: Pairs, peer_sums: Floats | None = None) -> Trials:
+    """From one part's `side_statistics`."""
+    faults = shared_faults(enrolled[:, COHORT_STATISTICS:], tests[:, COHORT_STATISTICS:], pairs.by_row)
+    return Trials(symmetric_norm(cosines, *pairs.spread(enrolled, tests)), faults, peer_sums)
+
+
 @dataclass(frozen=True)
 class Side:
-    """Embeddings with their cohort statistics, which cost more than any comparison."""
+    """Embeddings with their `side_statistics`, which cost more than any comparison."""
 
     embeddings: Embeddings
     statistics: Floats
 
     @classmethod
     def of(cls, embeddings: Embeddings, backend: "Backend") -> "Side":
-        return cls(embeddings, backend.cohort_statistics(embeddings))
+        return cls(embeddings, backend.side_statistics(embeddings))
 
     def __len__(self) -> int:
         return len(self.embeddings)
@@ -61,8 +69,11 @@ class Backend(Protocol):
     @property
     def is_calibrated(self) -> bool: ...
 
-    def cohort_statistics(self, embeddings: Embeddings) -> Floats:
-        """(rows, parts, 2). This is most of the work of enrolling, so a database keeps it."""
+    def side_statistics(self, embeddings: Embeddings) -> Floats:
+        """(rows, parts, 2 or more): the mean and deviation against the cohort, and then any vector of faults.
+
+        This is most of the work of enrolling, so a database keeps it.
+        """
 
     def enrol(self, speakers: Embeddings, statistics: Floats) -> Scorer: ...
 
@@ -115,8 +126,13 @@ class CosineBackend:
         rows = max(1, _BLOCK_VALUES // max([sum(embeddings.part_sizes), *map(len, self.cohorts)]))
         return (self.directions(embeddings[at : at + rows]) for at in range(0, max(1, len(embeddings)), rows))
 
-    def cohort_statistics(self, embeddings: Embeddings) -> Floats:
-        return np.concatenate(list(map(self.statistics_of, self.blocks(embeddings))))
+    def with_faults(self, statistics: Floats, embeddings: Embeddings) -> Floats:
+        if self.calibration is None:
+            return statistics
+        return np.concatenate([statistics, self.calibration.fault_vectors(embeddings.acoustics)], 2, dtype="f4")
+
+    def side_statistics(self, embeddings: Embeddings) -> Floats:
+        return self.with_faults(np.concatenate(list(map(self.statistics_of, self.blocks(embeddings)))), embeddings)
 
     def enrol(self, speakers: Embeddings, statistics: Floats) -> "CosineScorer":
         return CosineScorer(self, speakers, statistics)
@@ -127,15 +143,15 @@ class CosineBackend:
         return self.calibration.log_ratios(trials, pairs)
 
     def compare(self, enrolled: Side, tests: Side, by_row: bool = False, mutually: bool = False) -> Floats:
-        pairs, normed = Pairs(enrolled.embeddings, tests.embeddings, by_row), []
+        pairs, trials = Pairs(enrolled.embeddings, tests.embeddings, by_row), []
         directions = zip(self.directions(pairs.enrolled), self.directions(pairs.tests), strict=True)
         for part, (own, tested) in enumerate(directions):
-            statistics = pairs.spread(enrolled.statistics[:, part], tests.statistics[:, part])
-            normed.append(symmetric_norm(products(own, tested, by_row), *statistics))
-        scores = self.decide(list(map(Trials, normed)), pairs)
+            statistics = enrolled.statistics[:, part], tests.statistics[:, part]
+            trials.append(_trials(products(own, tested, by_row), *statistics, pairs))
+        scores = self.decide(trials, pairs)
         if not mutually:
             return scores
-        turned = [Trials(each if by_row else each.T) for each in normed]
+        turned = trials if by_row else [Trials(each.scores.T, each.faults.mT) for each in trials]
         back = self.decide(turned, Pairs(pairs.tests, pairs.enrolled, by_row))
         return (scores + (back if by_row else back.T)) / 2
 
@@ -160,7 +176,7 @@ class CosineScorer:
 
     def _sum_over_peers(self, part: int, dots: Floats) -> Floats:
         """S-norm is linear in the cosine, so the sum over all pairs comes from (2, enrolled) products with two sums."""
-        weights, (means, deviations) = self._peers[0][part], self._statistics[:, part].T
+        weights, (means, deviations) = self._peers[0][part], self._statistics[:, part, :COHORT_STATISTICS].T
         total = (dots[0] - weights.sum() * means) / deviations + dots[1] - weights @ (means / deviations)
         return np.asarray((total / 2 - weights * (1 - means) / deviations) * (self._speakers.seconds[:, part] > 0))
 
@@ -178,9 +194,10 @@ class CosineScorer:
         dots = self._products([np.vstack(pair) for pair in zip(directions, self._peers[1], strict=True)])
         if (peer_sums := self._peer_sums) is None:
             self._peer_sums = peer_sums = [self._sum_over_peers(part, each[-2:]) for part, each in enumerate(dots)]
-        statistics = self._backend.statistics_of(directions)
+        statistics = self._backend.with_faults(self._backend.statistics_of(directions), tests)
+        pairs = Pairs(self._speakers, tests)
         return [
-            Trials(symmetric_norm(each[:-2], self._statistics[:, part], statistics[:, None, part]), peer_sums[part])
+            _trials(each[:-2], self._statistics[:, part], statistics[:, part], pairs, peer_sums[part])
             for part, each in enumerate(dots)
         ]
 

@@ -8,6 +8,7 @@ import numpy as np
 from speakertools.arrays import Floats, Ints, Mask
 from speakertools.backend.calibration import TERMS, Calibration, Trials
 from speakertools.backend.cosine import CosineBackend, neutral_statistics
+from speakertools.backend.faults import FaultModel, shared_faults
 from speakertools.backend.pairs import Pairs
 from speakertools.encoders.embeddings import Embeddings
 from speakertools.errors import InputError
@@ -33,7 +34,7 @@ _OTHER_TRIALS_SHARE = 0.05
 PLAIN_TERMS = ("offset", "score", "shortness", "score_by_shortness", "company", "others", "peers")
 CURVE_TERMS = ("shortness_squared", "score_by_company")  # which need many speakers
 BAND_TERMS = ("narrowness", "lone_narrowness", "narrowness_gap")
-ROOM_TERMS = ("colouring", "lone_colouring")
+FAULT_TERMS = ("colouring", "lone_colouring", "comb", "lone_comb", "inflation", "lone_inflation", "inflation_excess")
 RUMBLE_TERMS = ("rumble", "lone_rumble")
 NOVELTY_TERMS = ("novelty", "lone_novelty", "novelty_gap", "score_by_novelty", "score_by_novelty_gap")
 
@@ -100,14 +101,13 @@ class _Scores:
             to_cohort[self._in_cohort[part][[group[0] for group in groups]]] = -1
         return sums / lengths, self._backend.statistics_of_scores(part, to_cohort)
 
-    def trials(self, part: int, enrolled: list[Ints], tests: Ints) -> Trials:
+    def trials(self, part: int, enrolled: list[Ints], tests: Ints, faults: Floats) -> Trials:
         vectors, statistics = self._side(part, [*enrolled, *tests[:, None]])
         count = len(enrolled)
         scores = symmetric_norm(vectors @ vectors[:count].T, statistics[:count], statistics[:, None])
         present = vectors[:count].any(axis=1)
-        return Trials(
-            scores[count:], (scores[:count] * (np.outer(present, present) & ~np.eye(count, dtype=bool))).sum(axis=1)
-        )
+        peer_sums = (scores[:count] * (np.outer(present, present) & ~np.eye(count, dtype=bool))).sum(axis=1)
+        return Trials(scores[count:], faults, peer_sums)
 
 
 def _ratio_range(labels: Labels) -> tuple[float, float]:
@@ -124,13 +124,16 @@ def fit_calibration(
     rng: "np.random.Generator",
     in_cohort: list[Mask] | None = None,
     episodes: int = _EPISODES,
+    fault_models: tuple[FaultModel, ...] = (),
 ) -> Calibration:
     """`in_cohort` says, for each part, which of the cohort's members are each row's own speaker."""
     parts, present = len(embeddings.part_sizes), embeddings.seconds > 0
     seconds_range = tuple(np.percentile(embeddings.seconds[present], _SECONDS_PERCENTILES).tolist())
     usual = np.percentile(embeddings.novelty[present & (labels.conditions == 0)[:, None]], _USUAL_NOVELTY_PERCENTILE)
     novelty_range = float(usual), float(max(usual, np.percentile(embeddings.novelty[present], _NOVELTY_PERCENTILE)))
-    calibration = Calibration(np.zeros((parts, len(TERMS))), seconds_range, novelty_range, _ratio_range(labels))
+    unfitted = np.zeros((parts, len(TERMS)))
+    calibration = Calibration(unfitted, seconds_range, novelty_range, _ratio_range(labels), fault_models)
+    faults = calibration.fault_vectors(embeddings.acoustics)
     scores, quality = _Scores(backend, embeddings, in_cohort), embeddings.without_vectors()
     all_terms, all_shares, kinds = [], [], []
     for enrolled, tests in _episodes(labels, episodes, rng):
@@ -140,10 +143,10 @@ def fit_calibration(
             np.repeat(np.arange(len(enrolled)), list(map(len, enrolled)))
         )
         pairs = Pairs(speakers, quality[tests])
-        by_part = [
-            np.stack(np.broadcast_arrays(*calibration.terms(part, scores.trials(part, enrolled, tests), pairs)), -1)
-            for part in range(parts)
-        ]
+        own = calibration.fault_vectors(speakers.acoustics)
+        shared = [shared_faults(own[:, part], faults[tests, part]) for part in range(parts)]
+        trials = [scores.trials(part, enrolled, tests, shared[part]) for part in range(parts)]
+        by_part = [np.stack(np.broadcast_arrays(*calibration.terms(*each, pairs)), -1) for each in enumerate(trials)]
         all_terms.append(np.stack(by_part, axis=2).reshape(-1, parts, len(TERMS)).astype(np.float32))
         # A part also learns a little from the trials that another decides, in case it has few of its own.
         shares = np.stack(pairs.part_shares(), axis=2)

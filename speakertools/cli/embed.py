@@ -23,7 +23,7 @@ from speakertools.store.detector import read_detector
     "--speech", None, "Segments of speech, as from sid-vad, or '-'. Without them, it is detected here.", metavar="FILE"
 )
 @options.detector
-@option("--write-quality", None, "Write each one's length, bandwidth and room, for a back end.", metavar="W")
+@option("--write-quality", None, "Write each one's length and acoustics, for a back end.", metavar="W")
 @options.segments
 @options.channel
 @options.threads

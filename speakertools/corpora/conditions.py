@@ -14,7 +14,7 @@ from speakertools.corpora.sounds import Kind, Sounds, coloured_noise, levelled, 
 from speakertools.features.detection import RATE
 from speakertools.io.audio.coding import Codec, through_codec
 
-_LEVEL = 1500  # RMS on the 16-bit scale
+LEVEL = 1500  # RMS on the 16-bit scale
 _HERTZ = np.linspace(0, RATE / 2, 513)
 _BIT_RATES: dict[Codec, tuple[int, ...]] = {
     "mp3": (16000, 24000, 32000),
@@ -93,7 +93,7 @@ class Condition:
         if self.drive:
             sound = levelled(np.tanh(self.drive * sound))
         noise = np.resize(np.roll(self.noise, rng.integers(len(self.noise))), len(sound))
-        sound = _LEVEL * levelled(sound + noise * 10 ** (-self.snr_db / 20))
+        sound = LEVEL * levelled(sound + noise * 10 ** (-self.snr_db / 20))
         rate = RATE // 2 if self.is_telephone else RATE
         sound = soxr.resample(sound, RATE, rate) if self.is_telephone else sound
         sound = through_codec(sound, rate, *self.codec) if self.codec else sound

@@ -1,10 +1,11 @@
 """A seeded corpus of synthetic speech, written in AISHELL-1's layout."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from speakertools.arrays import seeded
+from speakertools.arrays import Floats, seeded
 from speakertools.corpora import aishell
 from speakertools.corpora.synthesiser import FINALS, HOP, INITIALS, PAUSE, RATE, TONES, Voice, speak
 from speakertools.errors import InputError
@@ -18,6 +19,7 @@ _UNLISTED_WORDS = 4  # spoken, but left out of the lexicon
 Vocabulary = dict[str, list[list[str]]]
 
 
+@cache
 def _vocabulary(seed: int) -> Vocabulary:
     """Made-up words of one or two syllables, spelt in pinyin with tone numbers."""
     rng = seeded(seed, "vocabulary")
@@ -41,6 +43,11 @@ def _sentence(vocabulary: Vocabulary, rng: "np.random.Generator") -> tuple[list[
         if rng.random() < 0.12:
             phones.append(PAUSE)
     return words, phones if phones[-1] == PAUSE else [*phones, PAUSE]
+
+
+def stray_sentence(rng: "np.random.Generator") -> Floats:
+    """By a new voice."""
+    return speak(_sentence(_vocabulary(0), rng)[1], Voice.draw(rng.choice(["f", "m"]), rng), rng)[0].astype(np.float32)
 
 
 def write_corpus(root: Path, speakers: dict[str, tuple[int, float]], seed: int) -> None:

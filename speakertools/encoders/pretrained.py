@@ -11,7 +11,6 @@ from speakertools.encoders.onnx import OnnxEncoder
 from speakertools.errors import InputError
 
 CAMPPLUS, SEGMENTATION = "campplus", "segmentation"
-CAMPPLUS_SIZE = 192  # values in an embedding
 # The first values of CAM++'s answer to the probe, which tell it from other networks whoever exported it.
 _CAMPPLUS_FINGERPRINT = (-0.097, -0.054, 0.098, -0.073, -0.062, 0.074, -0.058, -0.051)
 _FINGERPRINT_TOLERANCE = 0.005

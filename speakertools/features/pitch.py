@@ -12,7 +12,7 @@ _PADDING = (30, 70)  # samples, which centre these frames on the 25 ms frames of
 _HERTZ = np.fft.rfftfreq(_FFT, 1 / _RATE)
 _HIGHEST_HARMONIC_HZ = 1500
 _PITCHES = np.geomspace(60, 480, 96)  # Hz: from a low man to a child, in steps of 2%
-_MIDDLE_PITCH_HZ = 150
+MIDDLE_PITCH_HZ = 150
 _WINDOW = np.hanning(_LENGTH + 2)[1:-1].astype(np.float32)
 
 
@@ -36,4 +36,4 @@ def pitch_and_voicing(samples: Floats, rate: int, count: int, low_freq: float = 
     smoothed[1:] += 0.5 * fits[:-1]
     smoothed[:-1] += 0.5 * fits[1:]
     best = smoothed.argmax(axis=1)
-    return np.column_stack([np.log(_PITCHES[best] / _MIDDLE_PITCH_HZ), fits[np.arange(count), best]]).astype(np.float32)
+    return np.column_stack([np.log(_PITCHES[best] / MIDDLE_PITCH_HZ), fits[np.arange(count), best]]).astype(np.float32)

@@ -31,7 +31,7 @@ class Fit:
 
 def _best_others(database: Database, tests: Side, owners: Ints, mutually: bool = False) -> tuple[Ints, Floats]:
     """For each test, the best speaker who is not its owner, and that log-likelihood ratio if it is worth a warning."""
-    speakers = Side(database.speaker_embeddings(database.names), database.cohort_statistics)
+    speakers = Side(database.speaker_embeddings(database.names), database.side_statistics)
     best, ratios = np.zeros(len(tests), int), np.full(len(tests), -np.inf)
     for start in range(0, len(tests) if database.backend.is_calibrated else 0, _BLOCK_ROWS):
         rows = slice(start, start + _BLOCK_ROWS)
@@ -68,7 +68,7 @@ def warn_of_mix_ups(database: Database, new: Mapping[str, str]) -> None:
     if not rows or len(names := database.names) < 2:
         return
     changed = np.unique(database.places[rows])
-    tests = Side(database.speaker_embeddings([names[each] for each in changed]), database.cohort_statistics[changed])
+    tests = Side(database.speaker_embeddings([names[each] for each in changed]), database.side_statistics[changed])
     found = zip(changed, *_best_others(database, tests, changed, mutually=True), strict=True)
     twins = {frozenset((names[own], names[other])) for own, other, ratio in found if ratio > -np.inf}
     counts, warnings = np.bincount(database.places), []

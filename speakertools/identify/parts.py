@@ -5,7 +5,6 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from speakertools.backend.campplus import CAMPPLUS_BACKEND
 from speakertools.backend.cosine import CosineBackend
 from speakertools.backend.plda import PldaBackend
 from speakertools.diarization.segmentation import DetectorSegmenter, NetworkSegmenter, Segmenter
@@ -14,7 +13,6 @@ from speakertools.encoders.encoder import Encoder
 from speakertools.encoders.onnx import OnnxEncoder, is_same_network
 from speakertools.encoders.pretrained import (
     CAMPPLUS,
-    CAMPPLUS_SIZE,
     SEGMENTATION,
     is_pinned,
     models_folder,
@@ -28,7 +26,7 @@ from speakertools.io.hdf5 import kind_in
 from speakertools.io.names import escaped
 from speakertools.io.tables.streams import is_command
 from speakertools.store import plda, version_1
-from speakertools.store.backend import TrainedBackend, read_backend
+from speakertools.store.backend import CAMPPLUS_BACKEND, TrainedBackend, read_backend
 from speakertools.store.background import read_background
 from speakertools.store.database import Database, NetworkRecord
 
@@ -53,7 +51,7 @@ def choose_encoder(encoder: Name = None, background: Name = None) -> tuple[AnyEn
     if encoder != CAMPPLUS and not os.path.exists(encoder):
         raise InputError(f"there is no encoder or file {encoder}; give {BUILTIN}, {CAMPPLUS} or an ONNX file")
     network = open_campplus() if encoder == CAMPPLUS else open_network(Path(encoder))
-    return network, CAMPPLUS_BACKEND if network.name == CAMPPLUS else CosineBackend()
+    return network, read_backend(CAMPPLUS_BACKEND).backend if network.name == CAMPPLUS else CosineBackend()
 
 
 def choose_segmenter(segmentation: Name, encoder: Encoder) -> Segmenter:
@@ -140,7 +138,7 @@ def choose_backend(name: str | None, background: Name = None) -> TrainedBackend 
     if background:
         raise InputError(f"a background model is for the back end {BUILTIN}; leave out --background or --backend")
     if name == CAMPPLUS:
-        return TrainedBackend(CAMPPLUS_BACKEND, (CAMPPLUS_SIZE,), None)
+        return read_backend(CAMPPLUS_BACKEND)
     if not name:
         return None
     if is_command(name) or plda.is_kaldi_plda(head_of(name)):

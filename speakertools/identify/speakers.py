@@ -44,18 +44,18 @@ class Speakers:
         backend: Backend,
         names: list[str],
         embeddings: Embeddings,
-        cohort_statistics: Floats | None = None,
+        side_statistics: Floats | None = None,
     ) -> None:
         """From any three parts, and one row of `embeddings` for each of `names`."""
         self.detector, self.encoder, self.backend, self.names = detector, encoder, backend, names
-        statistics = backend.cohort_statistics(embeddings) if cohort_statistics is None else cohort_statistics
+        statistics = backend.side_statistics(embeddings) if side_statistics is None else side_statistics
         self._scorer = backend.enrol(embeddings, statistics)
         self._test_encoder = encoder.for_tests_of(embeddings)
 
     @classmethod
     def of_database(cls, database: Database, encoder: Encoder) -> Self:
         embeddings = database.speaker_embeddings(database.names)
-        return cls(database.detector, encoder, database.backend, database.names, embeddings, database.cohort_statistics)
+        return cls(database.detector, encoder, database.backend, database.names, embeddings, database.side_statistics)
 
     @classmethod
     def open(cls, path: Path | str, *, encoder: Path | str | None = None) -> Self:

@@ -8,10 +8,12 @@ import numpy as np
 from speakertools.arrays import Array, Floats
 from speakertools.backend.calibration import TERMS, Calibration
 from speakertools.backend.cosine import CosineBackend
+from speakertools.backend.faults import INFLATION_SIZE, INPUT_SIZE, STRANGENESS_INPUTS, FaultModel
 from speakertools.errors import InputError
-from speakertools.io.hdf5 import Contents, Hdf5Reader, open_hdf5, write_hdf5
-from speakertools.store.precision import bytewise, read_bytewise
+from speakertools.io.hdf5 import Contents, Hdf5Reader, in_group, open_hdf5, write_hdf5
+from speakertools.store.precision import bytewise, halved, read_bytewise
 
+CAMPPLUS_BACKEND = Path(__file__).with_name("campplus.h5")  # from `python -m benchmarks.calibrate`
 _KIND = "back end"
 _RANGES = ("seconds_range", "novelty_range", "ratio_range")
 
@@ -36,7 +38,26 @@ def backend_contents(backend: CosineBackend) -> Contents:
     if calibration := backend.calibration:
         contents |= {"terms": list(TERMS), "weights": calibration.weights}
         contents |= {name: np.array(getattr(calibration, name), float) for name in _RANGES}
+        for part, model in enumerate(calibration.fault_models):
+            contents |= in_group(f"faults{part}", {name: halved(array) for name, array in vars(model).items()})
     return contents
+
+
+def _read_fault_model(file: Hdf5Reader, size: int) -> FaultModel:
+    hidden, strange = len(file.floats("bias", None)), len(STRANGENESS_INPUTS)
+    shapes = {
+        "mean": (INPUT_SIZE,),
+        "deviation": (INPUT_SIZE,),
+        "weights": (INPUT_SIZE, hidden),
+        "bias": (hidden,),
+        "output": (hidden, INFLATION_SIZE),
+        "harmless_mean": (strange,),
+        "whitener": (strange, size),
+    }
+    model = FaultModel(**{name: file.floats(name, *shape).astype(np.float32) for name, shape in shapes.items()})
+    if model.deviation.min() <= 0:
+        raise InputError("its calibration's deviations are not possible; write the file again")
+    return model
 
 
 def _read_calibration(file: Hdf5Reader, parts: int) -> Calibration:
@@ -45,7 +66,12 @@ def _read_calibration(file: Hdf5Reader, parts: int) -> Calibration:
         raise InputError(f"its calibration has the unknown term '{min(unknown)}'; upgrade speakertools")
     weights = np.zeros((parts, len(TERMS)))
     weights[..., [TERMS.index(term) for term in terms]] = file.floats("weights", parts, len(terms))
-    calibration = Calibration(weights, *(tuple(file.floats(name, 2).tolist()) for name in _RANGES))
+    groups = [file.group(f"faults{part}") for part in range(parts) if "faults0" in file]
+    fault_models = tuple(
+        _read_fault_model(group, groups[0].floats("whitener", None, None).shape[1]) for group in groups
+    )
+    seconds, novelty, ratios = (tuple(file.floats(name, 2).tolist()) for name in _RANGES)
+    calibration = Calibration(weights, seconds, novelty, ratios, fault_models)
     if calibration.seconds_range[0] <= 0:
         raise InputError("its calibration's lengths are not possible; write the file again")
     return calibration

@@ -57,6 +57,11 @@ class Recording:
         return self.digest[:_ID_LENGTH]
 
 
+def _statistics_shape(backend: CosineBackend, part_sizes: tuple[int, ...]) -> tuple[int, ...]:
+    """Of one speaker's."""
+    return backend.side_statistics(Embeddings.zeros(0, part_sizes)).shape[1:]
+
+
 @dataclass(frozen=True)
 class Database:
     detector: NetworkDetector
@@ -65,7 +70,7 @@ class Database:
     embeddings: Embeddings  # of each recording
     recordings: list[Recording]
     earlier: dict[str, str]  # the speaker of each digest within a pooled row
-    cohort_statistics: Floats  # of each of `names`
+    side_statistics: Floats  # of each of `names`
 
     @cached_property
     def names(self) -> list[str]:
@@ -103,9 +108,10 @@ class Database:
 
     def _with_statistics(self, known: dict[str, Floats]) -> "Database":
         if names := [name for name in self.names if name not in known]:
-            known |= zip(names, self.backend.cohort_statistics(self.speaker_embeddings(names)), strict=True)
-        statistics = np.array([known[name] for name in self.names]).reshape(-1, len(self.encoder.part_sizes), 2)
-        return replace(self, cohort_statistics=statistics)
+            known |= zip(names, self.backend.side_statistics(self.speaker_embeddings(names)), strict=True)
+        shape = _statistics_shape(self.backend, self.encoder.part_sizes)
+        statistics = np.array([known[name] for name in self.names]).reshape(-1, *shape)
+        return replace(self, side_statistics=statistics)
 
     def _holding(self, embeddings: Embeddings, rows: Mapping[int, Recording], earlier: dict[str, str]) -> "Database":
         """With these rows of the embeddings, by speaker, so that one recording each needs no copy to be scored."""
@@ -113,7 +119,7 @@ class Database:
         new = replace(self, embeddings=embeddings[order], recordings=[rows[row] for row in order], earlier=earlier)
         before, after = Counter(self.recordings), Counter(new.recordings)
         changed = {recording.speaker for recording in (before - after) + (after - before)}
-        kept = zip(self.names, self.cohort_statistics, strict=True)
+        kept = zip(self.names, self.side_statistics, strict=True)
         return new._with_statistics({name: statistics for name, statistics in kept if name not in changed})
 
     def with_more(self, embeddings: Embeddings, recordings: list[Recording]) -> "Database":
@@ -138,7 +144,7 @@ def empty_database(
     detector: NetworkDetector, encoder: BuiltinEncoder | NetworkRecord, backend: CosineBackend
 ) -> Database:
     nobody = Embeddings.zeros(0, encoder.part_sizes)
-    return Database(detector, encoder, backend, nobody, [], {}, np.zeros((0, len(encoder.part_sizes), 2)))
+    return Database(detector, encoder, backend, nobody, [], {}, backend.side_statistics(nobody))
 
 
 def _read_network(file: Hdf5Reader) -> NetworkRecord:
@@ -184,14 +190,15 @@ def read_database(path: Path | str) -> Database:
         count = len(speakers := rows.strings("speakers"))
         seconds, novelty = (rows.floats(name, count, len(sizes)) for name in ("seconds", "novelty"))
         vectors = rows.floats("embeddings", count, sum(sizes))
+        backend = read_backend_group(file.group("backend"), sizes)
         return Database(
             read_detector_group(file.group("detector")),
             encoder,
-            read_backend_group(file.group("backend"), sizes),
+            backend,
             Embeddings(vectors, sizes, seconds, novelty, rows.floats("acoustics", count, ACOUSTICS_SIZE)),
             list(map(Recording, *(rows.strings(column, count) for column in _COLUMNS.values()))),
             _digests(file, "earlier"),
-            file.floats("cohort_statistics", len(set(speakers)), len(sizes), 2),
+            file.floats("side_statistics", len(set(speakers)), *_statistics_shape(backend, sizes)),
         )
 
 
@@ -216,7 +223,7 @@ def write_database(path: Path | str, database: Database) -> None:
         "encoder": database.encoder.name,
         "earlier_digests": list(database.earlier),
         "earlier_speakers": list(database.earlier.values()),
-        "cohort_statistics": database.cohort_statistics,
+        "side_statistics": database.side_statistics,
         **in_group("recordings", recordings),
         **in_group("detector", detector_contents(database.detector)),
         **in_group("backend", backend_contents(database.backend)),

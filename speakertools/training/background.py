@@ -9,12 +9,11 @@ import numpy as np
 
 from speakertools.arrays import Floats, numbered, seeded
 from speakertools.backend.cosine import CosineBackend
-from speakertools.backend.training import NOVELTY_TERMS, PLAIN_TERMS, ROOM_TERMS, RUMBLE_TERMS, fit_calibration
+from speakertools.backend.training import FAULT_TERMS, NOVELTY_TERMS, PLAIN_TERMS, RUMBLE_TERMS, fit_calibration
 from speakertools.corpora.sounds import Sounds
 from speakertools.encoders.builtin.encoder import BUILTIN, BandModel, BuiltinEncoder, View
 from speakertools.encoders.builtin.settings import BANDS, COMMON_DIRECTIONS, VIEWS, Scales
 from speakertools.encoders.builtin.statistics import Extractor, Statistics
-from speakertools.encoders.embeddings import Embeddings
 from speakertools.errors import InputError
 from speakertools.features.detection import SpeechDetector
 from speakertools.io.spool import Spool
@@ -23,6 +22,7 @@ from speakertools.parallel import ordered_map
 from speakertools.store.background import Background
 from speakertools.training import estimation
 from speakertools.training.calibration_set import calibration_set
+from speakertools.training.fault_set import fault_set, fit_fault_models
 from speakertools.training.pieces import PIECE_SECONDS, training_pieces
 from speakertools.training.sessions import Session, choose_held_out
 from speakertools.transforms.vector import unit
@@ -32,9 +32,9 @@ _COHORT, _COHORT_TOP = 480, 100  # pieces: as many as fit a model file of 15 MB,
 _TALKERS = 200  # whose speech makes babble
 _MIN_PIECES = 50
 _BLOCK_PIECES = 256
-_CONDITIONS_PER_SPEAKER = 3  # that is held out
+_CONDITIONS_PER_SPEAKER = 5  # that is held out
 _EPISODES_PER_SPEAKER = 400  # with a tenth as many, the weights of rare conditions depend on the seed
-_CALIBRATION_TERMS = (*PLAIN_TERMS, *ROOM_TERMS, *RUMBLE_TERMS, *NOVELTY_TERMS)  # narrowness chooses the band instead
+_CALIBRATION_TERMS = (*PLAIN_TERMS, *FAULT_TERMS, *RUMBLE_TERMS, *NOVELTY_TERMS)  # narrowness chooses the band instead
 # Added to each band's weights. Held-out speakers needed these under rooms and sounds that training had not met.
 _MARGINS = {
     "offset": (-1.6, -1.2),  # a name takes more
@@ -43,6 +43,7 @@ _MARGINS = {
     "novelty": (-0.3, 0.0),  # a noise that all share
     "lone_novelty": (0.3, 0.0),
     "novelty_gap": (0.6, 0.0),  # a noise in the test alone, which lowers the true speaker's score
+    "lone_clarity": (-1.5, 0.0),  # it cannot be fitted, since no background speakers share a studio
 }
 
 
@@ -137,20 +138,9 @@ def train_background(
             lambda name: _train_band(name, pieces[name], sessions, first_apart, steps, seed), BANDS, threads
         )
         without, whole = map(_assembled, zip(*bands, strict=True))
-    conditions = _CONDITIONS_PER_SPEAKER * len(apart)
-    rows, labels = calibration_set(
-        sessions[first_apart:],
-        detector,
-        sounds,
-        conditions,
-        lambda speech: without.encoder.embed([speech]),
-        seed,
-        threads,
-    )
-    if len(set(labels.speakers)) < 2:
-        raise InputError("the held-out speakers have too little speech to calibrate on; give 10 s or more of each")
+    seen, unseen, conditions = sessions[:first_apart], sessions[first_apart:], _CONDITIONS_PER_SPEAKER * len(apart)
+    rows, labels = calibration_set(unseen, detector, sounds, conditions, without.encoder, seed, threads)
+    faults = fit_fault_models(without.backend, fault_set(seen, detector, sounds, without.encoder, seed, threads), seed)
     rng, episodes = seeded(seed, "calibration"), _EPISODES_PER_SPEAKER * len(apart)
-    calibration = fit_calibration(
-        without.backend, Embeddings.joined(rows), labels, _CALIBRATION_TERMS, rng, episodes=episodes
-    )
+    calibration = fit_calibration(without.backend, rows, labels, _CALIBRATION_TERMS, rng, None, episodes, faults)
     return replace(whole, backend=replace(whole.backend, calibration=calibration.adjusted(_MARGINS)))

@@ -1,26 +1,28 @@
 """Held-out speech to calibrate on: excerpts of many lengths, as recorded and under conditions that speakers share."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from speakertools.arrays import Floats, numbered, seeded
 from speakertools.backend.training import Labels
 from speakertools.corpora.conditions import Condition
+from speakertools.corpora.effects import Processing, draw_processing
 from speakertools.corpora.sounds import Sounds
-from speakertools.encoders.encoder import Speech
+from speakertools.encoders.embeddings import Embeddings
+from speakertools.encoders.encoder import Encoder, Speech
+from speakertools.errors import InputError
 from speakertools.features.detection import RATE, SpeechDetector
 from speakertools.io.tables.table import progress
 from speakertools.parallel import ordered_map
 from speakertools.training.sessions import Session
 
-Result = TypeVar("Result")
 _EXCERPT_SECONDS = (5, 10, 3, 0.7, 5, 2, 5, 1.2, 3, 10, 0.5, 5, 20)  # cut one after another from each session
 _SPEAKERS_PER_CONDITION, _EXCERPTS_PER_SPEAKER = 12, 4
 _LONGEST_DEGRADED_SECONDS = 10
-_TELEPHONE_SHARE = 0.3  # of conditions
+_PROCESSING_SHARE = 0.4  # of conditions, which are of kinds that the built-in encoder has not met
+_TELEPHONE_SHARE = 0.3  # of the others
 _OWN_LINES_SHARE = 0.6  # of those, in which every excerpt is a call on a line of its own
 
 
@@ -44,7 +46,7 @@ def _cut(sessions: Sequence[Session], threads: int) -> list[_Excerpt]:
 
 def _versions(
     excerpts: list[_Excerpt], sounds: Sounds, count: int, seed: int
-) -> Iterator[tuple[_Excerpt, int, Condition | None]]:
+) -> Iterator[tuple[_Excerpt, int, Condition | Processing | None]]:
     """Each excerpt with the number of its condition."""
     yield from ((excerpt, 0, None) for excerpt in excerpts)
     speakers: dict[int, dict[str, list[_Excerpt]]] = {}
@@ -55,12 +57,11 @@ def _versions(
     chances = np.array([sum(map(len, source)) for source in sources], float)
     for number in range(1, count + 1 if sources else 0):
         rng = seeded(seed, "condition", str(number))
-        source, telephone = (
-            sources[rng.choice(len(sources), p=chances / chances.sum())],
-            rng.random() < _TELEPHONE_SHARE,
-        )
-        own_lines = telephone and rng.random() < _OWN_LINES_SHARE
-        shared = Condition.draw(sounds, [], telephone, not telephone or rng.random() < 0.3, rng)
+        source = sources[rng.choice(len(sources), p=chances / chances.sum())]
+        is_processed, telephone = rng.random(2) < (_PROCESSING_SHARE, _TELEPHONE_SHARE)
+        own_lines = telephone and not is_processed and rng.random() < _OWN_LINES_SHARE
+        harsh = not telephone or rng.random() < 0.3
+        shared = draw_processing(sounds, rng) if is_processed else Condition.draw(sounds, [], telephone, harsh, rng)
         for speaker in rng.permutation(len(source))[:_SPEAKERS_PER_CONDITION]:
             for index in rng.permutation(len(source[speaker]))[:_EXCERPTS_PER_SPEAKER]:
                 yield (
@@ -75,21 +76,21 @@ def calibration_set(
     detector: SpeechDetector,
     sounds: Sounds,
     conditions: int,
-    use: Callable[[Speech], Result | None],
+    encoder: Encoder,
     seed: int,
     threads: int,
-) -> tuple[list[Result], Labels]:
-    """What `use` makes of each excerpt under each of its conditions, unless that is `None`."""
+) -> tuple[Embeddings, Labels]:
+    """A row for each excerpt under each of its conditions, unless no speech is found in it."""
 
-    def made(version: tuple[_Excerpt, int, Condition | None]) -> tuple[_Excerpt, int, Result | None]:
+    def made(version: tuple[_Excerpt, int, Condition | Processing | None]) -> tuple[_Excerpt, int, Embeddings | None]:
         excerpt, number, condition = version
         rng = seeded(seed, "calibration", str(number), str(excerpt.number))
         samples = condition.apply(excerpt.samples, rng) if condition else excerpt.samples
-        return excerpt, number, use(Speech(samples, detector.spans(samples)))
+        return excerpt, number, encoder.embed([Speech(samples, detector.spans(samples))])
 
     versions = _versions(_cut(sessions, threads), sounds, conditions, seed)
     found = progress(ordered_map(made, versions, threads), unit="excerpt")
-    rows = [(excerpt, number, result) for excerpt, number, result in found if result is not None]
+    rows = [(excerpt, number, row.compact()) for excerpt, number, row in found if row]
     origins = [excerpt.session for excerpt, _, _ in rows]
     labels = Labels(
         numbered((each.source, each.speaker) for each in origins),
@@ -98,4 +99,6 @@ def calibration_set(
         np.array([number for _, number, _ in rows], int),
         numbered(each.source for each in origins),
     )
-    return [result for _, _, result in rows], labels
+    if len(set(labels.speakers)) < 2:
+        raise InputError("the held-out speakers have too little speech to calibrate on; give 10 s or more of each")
+    return Embeddings.joined([row for _, _, row in rows]), labels

@@ -10,8 +10,16 @@ from speakertools.arrays import Floats
 from speakertools.io.audio.decoder import FULL_SCALE
 from speakertools.io.audio.file import AudioFile
 
-Codec = Literal["mp3", "opus", "aac"]
-_ENCODERS = {"mp3": ("libmp3lame", "mp3"), "opus": ("libopus", "ogg"), "aac": ("aac", "mp4")}  # and a container
+Codec = Literal["mp3", "opus", "aac", "mp2", "g723", "g726", "sbc"]
+_ENCODERS = {  # each with a container
+    "mp3": ("libmp3lame", "mp3"),
+    "opus": ("libopus", "ogg"),
+    "aac": ("aac", "mp4"),
+    "mp2": ("mp2", "matroska"),
+    "g723": ("g723_1", "wav"),
+    "g726": ("g726", "wav"),
+    "sbc": ("sbc", "sbc"),
+}
 
 
 def encoded(blocks: Iterable[Floats], rate: int, codec: Codec, bits_per_second: int, quickly: bool = False) -> bytes:
@@ -35,5 +43,13 @@ def encoded(blocks: Iterable[Floats], rate: int, codec: Codec, bits_per_second: 
 
 def through_codec(samples: Floats, rate: int, codec: Codec, bits_per_second: int) -> Floats:
     """As many samples, at the same times."""
-    audio = AudioFile(io.BytesIO(encoded([samples], rate, codec, bits_per_second, quickly=True)))
-    return np.resize(np.concatenate(list(audio.blocks(0, rate))), len(samples))
+    import av
+
+    with av.logging.Capture():  # an encoder at its least rate has remarks to make
+        file = io.BytesIO(encoded([samples], rate, codec, bits_per_second, quickly=True))
+        if codec == "sbc":  # which has no header to be known by
+            with av.open(file, "r", codec) as container:
+                blocks = [frame.to_ndarray()[0].astype(np.float32) for frame in container.decode(audio=0)]
+        else:
+            blocks = list(AudioFile(file).blocks(0, rate))
+    return np.resize(np.concatenate(blocks), len(samples))

@@ -1,0 +1,103 @@
+"""Thousands of conditions, each with a few speakers, and how much each raises the scores of different speakers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from speakertools.arrays import Floats, Mask, seeded
+from speakertools.backend.cosine import CosineBackend
+from speakertools.backend.faults import FaultModel, train_fault_model
+from speakertools.corpora.conditions import Condition
+from speakertools.corpora.effects import draw_processing
+from speakertools.corpora.sounds import Sounds
+from speakertools.corpora.synthetic import stray_sentence
+from speakertools.encoders.embeddings import Embeddings
+from speakertools.encoders.encoder import Encoder, Speech
+from speakertools.features.detection import RATE, SpeechDetector
+from speakertools.io.tables.table import progress
+from speakertools.parallel import ordered_map
+from speakertools.training.sessions import Session
+
+_SPEAKERS = 4  # for each condition. For the same work, more conditions teach more than more speakers do.
+_CONDITIONS_PER_SPEAKER = 14
+_SESSION_SECONDS, _EXCERPT_SECONDS = 25, (1.5, 6.0)
+# With their shares of the conditions. Artificial voices have as much in common as voices through one bad codec.
+_KINDS = {"plain": 0.12, "condition": 0.22, "processing": 0.64, "synthetic": 0.02}
+_TELEPHONE_SHARE = 0.3  # of the second kind
+_MIN_SPEAKERS, _MIN_PLAIN_CONDITIONS = 10, 5  # with fewer, a model goes without fault models
+_BLOCK_CONDITIONS = 256
+
+
+@dataclass(frozen=True)
+class FaultSet:
+    embeddings: Embeddings  # of _SPEAKERS different speakers for each condition in turn
+    is_plain: Mask  # (conditions): real speech as it was recorded
+
+
+def _degradation(kind: str, sounds: Sounds, rng: "np.random.Generator") -> Callable[..., Floats]:
+    if kind == "condition":
+        telephone = rng.random() < _TELEPHONE_SHARE
+        return Condition.draw(sounds, [], telephone, not telephone or rng.random() < 0.5, rng).apply
+    return draw_processing(sounds, rng).apply if kind == "processing" else lambda samples, _: samples
+
+
+def fault_set(
+    sessions: Sequence[Session], detector: SpeechDetector, sounds: Sounds, encoder: Encoder, seed: int, threads: int
+) -> FaultSet | None:
+    firsts = list({(session.source, session.speaker): session for session in reversed(sessions)}.values())
+    read = ordered_map(lambda session: session.samples(_SESSION_SECONDS), firsts, threads)
+    if len(audio := [samples for samples in read if len(detector.spans(samples))]) < _MIN_SPEAKERS:
+        return None
+
+    def made(number: int) -> tuple[Embeddings, bool] | None:
+        rng = seeded(seed, "inflation", str(number))
+        kind = rng.choice(list(_KINDS), p=list(_KINDS.values()))
+        degraded, rows = _degradation(kind, sounds, rng), []
+        for speaker in rng.permutation(len(audio))[:_SPEAKERS]:
+            whole = stray_sentence(rng) if kind == "synthetic" else audio[speaker]
+            size = min(len(whole), int(RATE * rng.uniform(*_EXCERPT_SECONDS)))
+            samples = degraded(whole[rng.integers(len(whole) - size + 1) :][:size], rng)
+            if (row := encoder.embed([Speech(samples, detector.spans(samples))])) is None:
+                return None
+            rows.append(row.compact())
+        return Embeddings.joined(rows), kind == "plain"
+
+    numbers = range(_CONDITIONS_PER_SPEAKER * len(audio))
+    found = [each for each in progress(ordered_map(made, numbers, threads), len(numbers), "condition") if each]
+    return FaultSet(Embeddings.joined([rows for rows, _ in found]), np.array([is_plain for _, is_plain in found]))
+
+
+def mean_scores(backend: CosineBackend, embeddings: Embeddings, part: int) -> Floats:
+    """(conditions, conditions): the mean S-normed score of two recordings. None is compared with itself."""
+    means, scaled, offsets, own = [], [], [], []
+    for at in range(0, len(embeddings), _SPEAKERS * _BLOCK_CONDITIONS):
+        directions = backend.directions(embeddings[at : at + _SPEAKERS * _BLOCK_CONDITIONS])
+        centres, deviations = backend.statistics_of(directions)[:, part].T.reshape(2, -1, _SPEAKERS).astype("f4")
+        vectors = directions[part].reshape(*centres.shape, -1)
+        means.append(vectors.mean(axis=1))
+        scaled.append((vectors / deviations[..., None]).mean(axis=1))
+        offsets.append((centres / deviations).mean(axis=1))
+        own.append(((1 - centres) / deviations).mean(axis=1))
+    # Z-norm is linear in the cosine, so the mean over all pairs is a product of two means.
+    scores = np.vstack(scaled) @ np.vstack(means).T - np.concatenate(offsets)[:, None]
+    np.fill_diagonal(scores, (_SPEAKERS * np.diag(scores) - np.concatenate(own)) / (_SPEAKERS - 1))
+    return np.asarray((scores + scores.T) / 2)
+
+
+def fit_fault_models(backend: CosineBackend, found: FaultSet | None, seed: int) -> tuple[FaultModel, ...]:
+    """One for each part. The unit of inflation is how much the mean score of a few speakers varies in plain speech."""
+    if found is None:
+        return ()
+    models = []
+    for part in range(len(found.embeddings.part_sizes)):
+        is_filled = (found.embeddings.seconds[:, part] > 0).reshape(-1, _SPEAKERS).all(axis=1)
+        embeddings, is_plain = found.embeddings[np.flatnonzero(is_filled.repeat(_SPEAKERS))], found.is_plain[is_filled]
+        if is_plain.sum() < _MIN_PLAIN_CONDITIONS:
+            return ()
+        scores = mean_scores(backend, embeddings, part)
+        usual = np.diag(scores)[is_plain]
+        acoustics = embeddings.acoustics.reshape(len(scores), _SPEAKERS, -1)
+        inflations, plain = (scores - usual.mean()) / usual.std(), embeddings.acoustics[is_plain.repeat(_SPEAKERS)]
+        models.append(train_fault_model(acoustics, inflations, plain, seeded(seed, "fit")))
+    return tuple(models)
