@@ -23,13 +23,13 @@ _SEED, _THREADS = 0, 2
 # These were chosen on tasks of dev-other and of speechocean762's training adults. With few speakers enrolled, nothing
 # shows what they share with a stranger, such as an accent, so a name takes more. With many, `others` has taken a
 # telephone's share out of the score already, and the fit was too doubtful of calls on another line.
-_MARGIN, _LONE_MARGIN, _TELEPHONE_ALLOWANCE = 0.4, 1.0, 0.6
+_MARGIN, _LONE_MARGIN, _TELEPHONE_ALLOWANCE = 0.4, 1.0, 1.2
 _ADJUSTMENTS = {
     "offset": -_MARGIN - _LONE_MARGIN,
     "company": _LONE_MARGIN,
     "narrowness": _TELEPHONE_ALLOWANCE,
-    "lone_narrowness": -_TELEPHONE_ALLOWANCE,
-    "lone_inflation": -0.5,  # real vocoders raise scores more than ours
+    "lone_narrowness": -_TELEPHONE_ALLOWANCE - _LONE_MARGIN,
+    "lone_inflation": -0.7,  # real vocoders raise scores more than ours
 }
 _STRANGENESS_SCALE = 0.5  # of each side's vector. Most faults that are strange do this network no harm.
 

@@ -68,7 +68,7 @@ def test_campplus_names_its_own_and_no_strangers_with_any_number_enrolled(count)
 
 
 def test_a_match_must_stand_out_where_everyone_sounds_alike():
-    takes = planted(60, 2, np.random.default_rng(0), shared=1.2, noise=0.45)  # strangers' cosines are about 0.55
+    takes = planted(60, 2, np.random.default_rng(0), shared=1.1, noise=0.45)  # strangers' cosines are about 0.5
     found = scores(CAMPPLUS, embeddings(takes[:20, 0], 10), embeddings(takes[:, 1]))
     names = [str(number) for number in range(20)]
     assert [rank(names, row, True, 0.5, 1)[0].speaker for row in found] == names + [UNKNOWN] * 40

@@ -10,16 +10,23 @@ from hypothesis import strategies as st
 from scipy.signal import welch
 
 from speakertools.arrays import seeded
+from speakertools.backend.calibration import Trials
 from speakertools.backend.cosine import CosineBackend, Side
 from speakertools.backend.faults import INPUT_SIZE, loss_and_gradients, shared_faults, train_fault_model
+from speakertools.backend.pairs import Pairs
 from speakertools.corpora.effects import draw_processing
 from speakertools.corpora.sounds import Sounds
 from speakertools.corpora.synthetic import stray_sentence
 from speakertools.encoders.embeddings import Embeddings
 from speakertools.features.acoustics import ACOUSTICS_SIZE, TEXTURE, neutral_acoustics
 from speakertools.features.texture import TEXTURE_SIZE, texture
+from speakertools.identify import UNKNOWN, enroll
+from speakertools.io.data.sources import read_any
 from speakertools.store.background import read_background
+from speakertools.store.detector import read_detector
+from speakertools.training import fault_set as training
 from speakertools.training.fault_set import mean_scores
+from speakertools.training.sessions import sessions_of
 from speakertools.transforms.vector import unit
 
 SENTENCE = stray_sentence(seeded(0))
@@ -98,3 +105,41 @@ def test_the_shipped_model_has_a_network_for_each_band():
     faults = read_background().backend.calibration.fault_vectors(np.ones((3, ACOUSTICS_SIZE), np.float32))
     assert faults.shape[:2] == (3, 2)
     assert faults.any(axis=2).all()
+
+
+def test_fault_models_are_trained_from_enough_speakers_only(speech, monkeypatch):
+    model = read_background()
+    arguments = sessions_of([read_any(speech / "background")], 16, 0), read_detector(), SOUNDS, model.encoder, 0, 2
+    assert training.fault_set(*arguments) is None
+    monkeypatch.setattr(training, "_MIN_SPEAKERS", 10)
+    monkeypatch.setattr(training, "_CONDITIONS_PER_SPEAKER", 8)
+    found = training.fault_set(*arguments)
+    wide, narrow = training.fit_fault_models(model.backend, found, 0)
+    vectors = narrow(found.embeddings.acoustics)
+    estimates = shared_faults(vectors[::4], vectors[1::4], by_row=True)[0, :, 0]
+    assert np.corrcoef(estimates, np.diag(mean_scores(model.backend, found.embeddings, 1)))[0, 1] > 0.5
+    assert np.isfinite(wide(found.embeddings.acoustics)).all()
+
+
+def ratios(scores, inflation, strangeness):
+    """Of one clean wideband clip, against as many speakers as there are scores."""
+    rows, count = Embeddings.zeros(len(scores) + 1, (1, 1)), len(scores)
+    rows = replace(rows, seconds=rows.seconds + 5, acoustics=np.tile(neutral_acoustics(), (count + 1, 1)))
+    trials = Trials(np.array([scores], float), np.array([[inflation], [strangeness]], float), np.zeros(count))
+    return read_background().backend.calibration.log_ratios([trials] * 2, Pairs(rows[1:], rows[:1]))[0]
+
+
+@pytest.mark.parametrize(("inflation", "strangeness"), [(9, 0), (0, 1.5)])
+def test_the_best_match_under_a_gross_or_strange_fault_leads_but_is_no_name(inflation, strangeness):
+    assert ratios([20, 0, 0], [0] * 3, [0] * 3)[0] > np.log(3) + 3
+    found = ratios([20, 0, 0], [inflation, 0, 0], [strangeness, 0, 0])
+    assert found[1] < found[0] < np.log(3)
+
+
+def test_a_fault_that_all_share_does_not_hand_a_clip_to_the_runner_up():
+    assert ratios([14, 12, 8], [9, 5, 5], [1.6, 0.9, 0.9]).argmax() == 0
+
+
+def test_other_voices_of_one_synthesiser_are_not_the_one_that_is_enrolled(voices):
+    speakers = enroll({"Ann": [(take, 16000) for take in voices[0][:3]]}, encoder="builtin")
+    assert {speakers.identify((takes[3], 16000)).speaker for takes in voices[1:]} == {UNKNOWN}

@@ -61,6 +61,11 @@ def test_a_database_gives_its_names_takes_more_and_says_to_enrol_again(old, voic
         wav(f"clips/{name}.wav", takes[3])
         for index in range(3):
             wav(f"people/{name}/{index}.wav", takes[index])
+    # The synthesiser's last bits depend on the processor, so the digests are taken again, as that version took them.
+    with h5py.File("speakers.h5", "r+") as database:
+        for row, name in enumerate(database["recording_speakers"].asstr()):
+            samples = soundfile.read(f"people/{name}/{row % 3}.wav", dtype="float32")[0] * 32768
+            database["recording_digests"][row] = hashlib.sha256(samples.tobytes()).hexdigest().encode()
     speakers = Speakers.open("speakers.h5")
     for index, name in enumerate(ENROLLED):
         assert speakers.identify(f"clips/{name}.wav").speaker == name

@@ -48,11 +48,13 @@ _COMPANY_PRIOR = 2  # speakers' worth of weight that the background has against 
 _COLOURING_RANGE = (0.5, 3.0)
 _CLARITY_RANGE = (0.5, 1.5)  # of novelty below the usual: from a common quiet room to the clearest that training had
 _USUAL_INFLATION = 1.5  # that one clean session shows. It helps to tell the speaker, so only what is past it counts.
-_EXCESS_FACTOR = 1.5
+_EXCESS_FACTOR = 1.5  # times the other speakers' inflation, which its estimate for one more seldom passes
 _GROSS_INFLATION_RANGE = (5.0, 8.0)  # past any room's. There two trainings' estimates can differ by half.
 # From what one in ten clean sessions has, to what faults had that inflated a score far more than was estimated.
 _STRANGENESS_RANGE = (0.65, 1.1)
-_MOST_STRANGENESS, _OTHERS_STRANGENESS_SHARE = 2.0, 0.6  # so that names are still given where all share one fault
+_MOST_STRANGENESS, _OTHERS_STRANGENESS_SHARE = 2.0, 0.8  # so that names are still given where all share one fault
+_LEVELLING = 2  # so from half of the most
+_MOST_DOUBT = 0.95  # under 1, to keep the order
 _DOUBTFUL_LOG_ODDS = -1.0  # of a name against a stranger
 _TAIL_SLOPE = 0.5  # past the ratios that the training speakers could support. It is above 0, to keep the order.
 
@@ -84,6 +86,26 @@ class _Company:
         if not self.count:
             return np.zeros(())
         return np.asarray(((values * self.present).sum(axis=1, keepdims=True) - values) / (self.count + _COMPANY_PRIOR))
+
+    def levelled(self, faults: Floats) -> Floats:
+        """All who have much of a test's fault get the most that any has.
+
+        A clip shares most with its own speaker, so a penalty would otherwise hand it to the runner-up.
+        """
+        if not self.count:
+            return faults
+        return np.asarray(np.minimum(_LEVELLING * faults, (faults * self.present).max(axis=1, keepdims=True)))
+
+
+def _doubt(trials: Trials, peers: _Company) -> Floats:
+    """Nothing says what a match is worth under a strange or a gross fault. So it may lead, but gives no name."""
+    inflation, strangeness = trials.faults[0], np.minimum(trials.faults[1], _MOST_STRANGENESS)
+    lone_inflation = peers.levelled(inflation) - _EXCESS_FACTOR * peers.of_others(inflation)
+    lone_strangeness = peers.levelled(strangeness) - _OTHERS_STRANGENESS_SHARE * peers.of_others(strangeness)
+    return np.maximum(
+        np.interp(lone_inflation, _GROSS_INFLATION_RANGE, (0, _MOST_DOUBT)),
+        np.interp(lone_strangeness, _STRANGENESS_RANGE, (0, _MOST_DOUBT)),
+    )
 
 
 def shared_colouring(pairs: Pairs) -> Floats:
@@ -131,7 +153,8 @@ class Calibration:
         novelty = np.minimum(enrolled_novelty, test_novelty)
         novelty_gap = test_novelty - novelty
         clarity = np.interp(self.novelty_range[0] - pairs.tests.novelty[:, part, None], _CLARITY_RANGE, (0, 1))
-        ripple, inflation = shared_colouring(pairs), np.maximum(0, trials.faults[0] - _USUAL_INFLATION)
+        inflation = np.maximum(0, peers.levelled(trials.faults[0]) - _USUAL_INFLATION)
+        ripple = shared_colouring(pairs)
         colouring = np.clip((ripple - _COLOURING_RANGE[0]) / np.ptp(_COLOURING_RANGE), 0, 1)
         comb = np.log(np.maximum(1, ripple / _COLOURING_RANGE[1]))
         rumble = np.minimum(*pairs.sides(lambda side: side.acoustics[:, RUMBLE]))
@@ -171,15 +194,9 @@ class Calibration:
     def _of_part(self, part: int, trials: Trials, pairs: Pairs) -> Floats:
         terms = zip(self.weights[part], self.terms(part, trials, pairs), strict=True)
         ratios = sum(weight * term for weight, term in terms if weight)
-        # Nothing says what a match is worth under a strange or a gross fault. So it may lead, but gives no name.
-        peers, strangeness = _Company(part, trials, pairs), np.minimum(trials.faults[1], _MOST_STRANGENESS)
-        lone_strangeness = strangeness - _OTHERS_STRANGENESS_SHARE * peers.of_others(strangeness)
-        doubt = np.maximum(
-            np.interp(lone_strangeness, _STRANGENESS_RANGE, (0, 1)),
-            np.interp(trials.faults[0] - peers.of_others(trials.faults[0]), _GROSS_INFLATION_RANGE, (0, 1)),
-        )
+        peers = _Company(part, trials, pairs)
         doubtful = np.log(1 + peers.count) + _DOUBTFUL_LOG_ODDS
-        return np.asarray(ratios - doubt * np.maximum(0, ratios - doubtful))
+        return np.asarray(ratios - _doubt(trials, peers) * np.maximum(0, ratios - doubtful))
 
     def log_ratios(self, trials: list[Trials], pairs: Pairs) -> Floats:
         """(tests, enrolled): how much likelier one speaker is than two."""

@@ -25,7 +25,8 @@ _SESSION_SECONDS, _EXCERPT_SECONDS = 25, (1.5, 6.0)
 # With their shares of the conditions. Artificial voices have as much in common as voices through one bad codec.
 _KINDS = {"plain": 0.12, "condition": 0.22, "processing": 0.64, "synthetic": 0.02}
 _TELEPHONE_SHARE = 0.3  # of the second kind
-_MIN_SPEAKERS, _MIN_PLAIN_CONDITIONS = 10, 5  # with fewer, a model goes without fault models
+# With fewer, a model goes without fault models. After 16 speakers, one clean clip in five of a new voice was strange.
+_MIN_SPEAKERS, _MIN_PLAIN_CONDITIONS = 50, 5
 _BLOCK_CONDITIONS = 256
 
 
