@@ -102,10 +102,8 @@ def _doubt(trials: Trials, peers: _Company) -> Floats:
     inflation, strangeness = trials.faults[0], np.minimum(trials.faults[1], _MOST_STRANGENESS)
     lone_inflation = peers.levelled(inflation) - _EXCESS_FACTOR * peers.of_others(inflation)
     lone_strangeness = peers.levelled(strangeness) - _OTHERS_STRANGENESS_SHARE * peers.of_others(strangeness)
-    return np.maximum(
-        np.interp(lone_inflation, _GROSS_INFLATION_RANGE, (0, _MOST_DOUBT)),
-        np.interp(lone_strangeness, _STRANGENESS_RANGE, (0, _MOST_DOUBT)),
-    )
+    gross = np.interp(lone_inflation, _GROSS_INFLATION_RANGE, (0, _MOST_DOUBT))
+    return np.asarray(np.maximum(gross, np.interp(lone_strangeness, _STRANGENESS_RANGE, (0, _MOST_DOUBT))))
 
 
 def shared_colouring(pairs: Pairs) -> Floats:
