@@ -42,7 +42,8 @@ def main(corpora: Path, sounds: str) -> None:
     sessions, encoder, detector = sessions_of(sources, 10_000, _SEED), open_campplus(), read_detector()
     others = Sounds.gather(f"{sounds}/noise", f"{sounds}/music", f"{sounds}/rooms", _SEED, len(sessions))
     chosen = choose_held_out(sessions, _SPEAKERS_PER_CORPUS)
-    apart, rest = ([each for each in sessions if ((each.source, each.speaker) in chosen) == is_in] for is_in in (1, 0))
+    apart = [each for each in sessions if (each.source, each.speaker) in chosen]
+    rest = [each for each in sessions if (each.source, each.speaker) not in chosen]
     faults = fit_fault_models(CosineBackend(), fault_set(rest, detector, others, encoder, _SEED, _THREADS), _SEED)
     faults = tuple(replace(model, whitener=_STRANGENESS_SCALE * model.whitener) for model in faults)
     rows, labels = calibration_set(apart, detector, others, _CONDITIONS, encoder, _SEED, _THREADS)

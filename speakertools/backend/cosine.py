@@ -18,7 +18,7 @@ from speakertools.transforms.vector import unit
 _BLOCK_VALUES = 1 << 21  # of stored vectors that are widened at a time
 _KEPT_VALUES = 1 << 25  # up to this many, they stay widened
 _MAX_PEERS = 256  # enrolled speakers that each one is compared with, which is enough for a mean
-COHORT_STATISTICS = 2  # a mean and a deviation
+_COHORT_STATISTICS = 2  # a mean and a deviation
 
 
 def _cosines(rows: Floats, others: Floats) -> Floats:
@@ -33,7 +33,7 @@ def neutral_statistics(*shape: int) -> Floats:
 
 def _trials(cosines: Floats, enrolled: Floats, tests: Floats, pairs: Pairs, peer_sums: Floats | None = None) -> Trials:
     """From one part's `side_statistics`."""
-    faults = shared_faults(enrolled[:, COHORT_STATISTICS:], tests[:, COHORT_STATISTICS:], pairs.by_row)
+    faults = shared_faults(enrolled[:, _COHORT_STATISTICS:], tests[:, _COHORT_STATISTICS:], pairs.by_row)
     return Trials(symmetric_norm(cosines, *pairs.spread(enrolled, tests)), faults, peer_sums)
 
 
@@ -176,7 +176,7 @@ class CosineScorer:
 
     def _sum_over_peers(self, part: int, dots: Floats) -> Floats:
         """S-norm is linear in the cosine, so the sum over all pairs comes from (2, enrolled) products with two sums."""
-        weights, (means, deviations) = self._peers[0][part], self._statistics[:, part, :COHORT_STATISTICS].T
+        weights, (means, deviations) = self._peers[0][part], self._statistics[:, part, :_COHORT_STATISTICS].T
         total = (dots[0] - weights.sum() * means) / deviations + dots[1] - weights @ (means / deviations)
         return np.asarray((total / 2 - weights * (1 - means) / deviations) * (self._speakers.seconds[:, part] > 0))
 

@@ -44,7 +44,7 @@ class FaultModel:
     bias: Floats  # (hidden)
     output: Floats  # (hidden, INFLATION_SIZE)
     harmless_mean: Floats  # (STRANGENESS_INPUTS)
-    whitener: Floats  # (STRANGENESS_INPUTS, size), which gives harmless recordings a length of about 1
+    whitener: Floats  # (STRANGENESS_INPUTS, STRANGENESS_INPUTS), which gives harmless recordings a length of about 1
 
     def __call__(self, acoustics: Floats) -> Floats:
         """The vectors of inflation and of strangeness, side by side. They are zeros where the audio is not known."""

@@ -43,7 +43,7 @@ def backend_contents(backend: CosineBackend) -> Contents:
     return contents
 
 
-def _read_fault_model(file: Hdf5Reader, size: int) -> FaultModel:
+def _read_fault_model(file: Hdf5Reader) -> FaultModel:
     hidden, strange = len(file.floats("bias", None)), len(STRANGENESS_INPUTS)
     shapes = {
         "mean": (INPUT_SIZE,),
@@ -52,7 +52,7 @@ def _read_fault_model(file: Hdf5Reader, size: int) -> FaultModel:
         "bias": (hidden,),
         "output": (hidden, INFLATION_SIZE),
         "harmless_mean": (strange,),
-        "whitener": (strange, size),
+        "whitener": (strange, strange),
     }
     model = FaultModel(**{name: file.floats(name, *shape).astype(np.float32) for name, shape in shapes.items()})
     if model.deviation.min() <= 0:
@@ -66,10 +66,7 @@ def _read_calibration(file: Hdf5Reader, parts: int) -> Calibration:
         raise InputError(f"its calibration has the unknown term '{min(unknown)}'; upgrade speakertools")
     weights = np.zeros((parts, len(TERMS)))
     weights[..., [TERMS.index(term) for term in terms]] = file.floats("weights", parts, len(terms))
-    groups = [file.group(f"faults{part}") for part in range(parts) if "faults0" in file]
-    fault_models = tuple(
-        _read_fault_model(group, groups[0].floats("whitener", None, None).shape[1]) for group in groups
-    )
+    fault_models = tuple(_read_fault_model(file.group(f"faults{part}")) for part in range(parts) if "faults0" in file)
     seconds, novelty, ratios = (tuple(file.floats(name, 2).tolist()) for name in _RANGES)
     calibration = Calibration(weights, seconds, novelty, ratios, fault_models)
     if calibration.seconds_range[0] <= 0:
