@@ -1,4 +1,4 @@
-"""What filters, processors and poor converters do to speech, in kinds that the built-in encoder is not trained on.
+"""What filters, processors and poor converters do to speech, mostly in ways that the built-in encoder has not met.
 
 Users' recordings have faults that no training had, so probabilities are calibrated under these.
 """
