@@ -7,6 +7,7 @@ import click
 
 from speakertools.arrays import seeded
 from speakertools.backend.cosine import CosineBackend
+from speakertools.backend.doubt import Caution
 from speakertools.backend.training import BAND_TERMS, CURVE_TERMS, FAULT_TERMS, PLAIN_TERMS, fit_calibration
 from speakertools.corpora import librispeech, speechocean
 from speakertools.corpora.sounds import Sounds
@@ -14,23 +15,21 @@ from speakertools.encoders.pretrained import CAMPPLUS, open_campplus
 from speakertools.store.backend import CAMPPLUS_BACKEND, TrainedBackend, write_backend
 from speakertools.store.detector import read_detector
 from speakertools.training.calibration_set import calibration_set
-from speakertools.training.fault_set import fault_set, fit_fault_models
+from speakertools.training.fault_set import fault_sets, fit_fault_models, with_nuisances
 from speakertools.training.sessions import choose_held_out, sessions_of
 
-_SPEAKERS_PER_CORPUS, _CONDITIONS, _EPISODES = 60, 180, 20_000
+_SPEAKERS_PER_CORPUS, _CONDITIONS, _EPISODES = 60, 270, 20_000
 _TERMS = PLAIN_TERMS + CURVE_TERMS + BAND_TERMS + FAULT_TERMS
 _SEED, _THREADS = 0, 2
-# These were chosen on tasks of dev-other and of speechocean762's training adults. With few speakers enrolled, nothing
-# shows what they share with a stranger, such as an accent, so a name takes more. With many, `others` has taken a
-# telephone's share out of the score already, and the fit was too doubtful of calls on another line.
-_MARGIN, _LONE_MARGIN, _TELEPHONE_ALLOWANCE = 0.4, 1.0, 1.2
-_ADJUSTMENTS = {
-    "offset": -_MARGIN - _LONE_MARGIN,
-    "company": _LONE_MARGIN,
-    "narrowness": _TELEPHONE_ALLOWANCE,
-    "lone_narrowness": -_TELEPHONE_ALLOWANCE - _LONE_MARGIN,
-    "lone_inflation": -0.7,  # real vocoders raise scores more than ours
+# These were chosen on tasks of dev-other and of speechocean762's training adults.
+_MARGINS = {
+    "offset": -1.4,  # a name takes more
+    "company": 1.0,  # above all while few are enrolled, when nothing shows what a stranger shares, such as an accent
+    "others": -2.0,  # the fit takes only three quarters of what all speakers share out of the score
+    "lone_inflation": -0.3,
 }
+_CAUTION = Caution(1.1, 2.8, 0.75)
+_NUISANCE_TOLERANCE = 0.002  # with less, voices are damped too, and clean speech has more errors
 _STRANGENESS_SCALE = 0.5  # of each side's vector. Most faults that are strange do this network no harm.
 
 
@@ -44,12 +43,17 @@ def main(corpora: Path, sounds: str) -> None:
     chosen = choose_held_out(sessions, _SPEAKERS_PER_CORPUS)
     apart = [each for each in sessions if (each.source, each.speaker) in chosen]
     rest = [each for each in sessions if (each.source, each.speaker) not in chosen]
-    faults = fit_fault_models(CosineBackend(), fault_set(rest, detector, others, encoder, _SEED, _THREADS), _SEED)
+    others = replace(others, ffmpeg="ffmpeg")
+    (found,) = fault_sets(rest, detector, others, [encoder], _SEED, _THREADS)
+    if found is None:
+        raise click.UsageError(f"{corpora} has too few background speakers")
+    damped = with_nuisances(CosineBackend(CAMPPLUS), found, _NUISANCE_TOLERANCE, _SEED)
+    faults = fit_fault_models(damped, found, _SEED)
     faults = tuple(replace(model, whitener=_STRANGENESS_SCALE * model.whitener) for model in faults)
     rows, labels = calibration_set(apart, detector, others, _CONDITIONS, encoder, _SEED, _THREADS)
     rng = seeded(_SEED, "calibration")
-    fitted = fit_calibration(CosineBackend(), rows, labels, _TERMS, rng, None, _EPISODES, faults)
-    backend = CosineBackend(CAMPPLUS, calibration=fitted.adjusted(_ADJUSTMENTS))
+    fitted = fit_calibration(damped, rows, labels, _TERMS, rng, None, _EPISODES, faults)
+    backend = replace(damped, calibration=replace(fitted.adjusted(_MARGINS), cautions=(_CAUTION,)))
     write_backend(CAMPPLUS_BACKEND, TrainedBackend(backend, encoder.part_sizes, None))
 
 

@@ -31,13 +31,20 @@ _HARSH = {
     "compressed": "wav -af acompressor=threshold=0.003:ratio=20:attack=1:release=30:makeup=16",
     "clipped": "wav -af volume=30dB",
     "aliased": "wav -af acrusher=samples=3:bits=16:mix=1:aa=0",
-    # Nothing was tuned on these, on any speakers.
     "realaudio": "rm -ar 8000 -c:a real_144",
     "adpcm": "wav -ar 11025 -c:a adpcm_yamaha",
     "phaser": "wav -af aphaser=decay=0.7",
     "shifted": "wav -af afreqshift=shift=80",
     "sharpened": "wav -af crystalizer=8",
     "denoised": "wav -af anlmdn=s=5",
+    "speex-4k": "spx -c:a libspeex -cbr_quality 0",
+    # No training or tuning had these, on any speakers.
+    "chorus": "wav -af chorus=0.6:0.9:25|40:0.6|0.5:0.8|1.3:2|1.5",
+    "one-bit": "wav -ar 48000 -c:a dfpwm",
+    "wavelets": "wav -af afwtdn=sigma=0.03",
+    "excited": "wav -af aexciter=amount=6:freq=2000",
+    "stretched": "wav -af rubberband=tempo=0.75",
+    "loudened": "wav -af apsyclip=level_in=20",
 }
 HARSH_CONDITIONS, _BY_FFMPEG = tuple(_HARSH), _CODECS | _HARSH
 WAYS = ("clean", "shared", "all")

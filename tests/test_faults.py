@@ -1,27 +1,32 @@
-"""How much a shared fault raises a score: its measures, its training data and its network."""
+"""How much a shared fault raises a score: its training data and its network."""
 
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from scipy.signal import welch
 
-from speakertools.arrays import seeded
-from speakertools.backend.calibration import Trials
+from speakertools.backend.company import Company, Trials
 from speakertools.backend.cosine import CosineBackend, Side
-from speakertools.backend.faults import INPUT_SIZE, loss_and_gradients, shared_faults, train_fault_model
+from speakertools.backend.doubt import Caution
+from speakertools.backend.faults import (
+    FAULT_AXES,
+    INPUT_SIZE,
+    fault_inputs,
+    loss_and_gradients,
+    shared_faults,
+    train_fault_model,
+)
 from speakertools.backend.pairs import Pairs
-from speakertools.corpora.effects import draw_processing
 from speakertools.corpora.sounds import Sounds
-from speakertools.corpora.synthetic import stray_sentence
 from speakertools.encoders.embeddings import Embeddings
 from speakertools.features.acoustics import ACOUSTICS_SIZE, TEXTURE, neutral_acoustics
-from speakertools.features.texture import TEXTURE_SIZE, texture
+from speakertools.features.texture import TEXTURE_SIZE
 from speakertools.identify import UNKNOWN, enroll
 from speakertools.io.data.sources import read_any
+from speakertools.store.backend import TrainedBackend, read_backend, write_backend
 from speakertools.store.background import read_background
 from speakertools.store.detector import read_detector
 from speakertools.training import fault_set as training
@@ -29,36 +34,24 @@ from speakertools.training.fault_set import mean_scores
 from speakertools.training.sessions import sessions_of
 from speakertools.transforms.vector import unit
 
-SENTENCE = stray_sentence(seeded(0))
 SOUNDS = Sounds.gather(None, None, None, 0, 2)
 
 
-@given(st.integers(1, len(SENTENCE)), st.floats(0.01, 10))
-def test_texture_is_defined_for_any_length_and_ignores_gain(count, gain):
-    found = texture(SENTENCE[:count])
-    assert found.shape == (TEXTURE_SIZE,)
-    assert np.isfinite([found, texture(0 * SENTENCE[:count])]).all()
-    if count >= 1600:  # the least that is taken for speech
-        np.testing.assert_allclose(texture(np.float32(gain) * SENTENCE[:count]), found, atol=0.02)
+def test_planted_directions_of_faults_are_found_and_damped_and_those_of_voices_are_not(tmp_path):
+    rng = np.random.default_rng(0)
+    voices = rng.standard_normal((3000, 4, 30)) * np.r_[1, 1, 3, np.ones(27)]  # the third is wider than any fault
+    moves = rng.standard_normal((3000, 1, 30)) * np.r_[2.5, 1.5, np.zeros(28)]
+    vectors = (voices + moves).reshape(-1, 30).astype("f4")
+    axes, squares = training.fault_axes(vectors, 3, rng)
+    np.testing.assert_allclose(np.abs(axes[:2, :2]), np.eye(2), atol=0.05)
+    np.testing.assert_allclose(squares, [6.25, 2.25, 0], atol=0.4)
 
-
-def test_the_texture_of_noise_has_the_peakiness_and_kurtosis_of_theory():
-    found = texture(np.random.default_rng(0).standard_normal(96000, np.float32))
-    peakiness = found[:210].reshape(10, -1)[2:4, -6:]  # of the widest bands, in weak frames and in loud ones
-    assert peakiness.mean() == pytest.approx(np.euler_gamma - 0.05, abs=0.03)  # less the bias of 10 free values
-    np.testing.assert_allclose(np.exp(found[-3:-1]) - 0.1, 3, atol=0.05)
-
-
-@settings(max_examples=40)
-@given(st.integers(0, 10_000))
-def test_recordings_under_one_processing_share_its_settings(seed):
-    processing = draw_processing(SOUNDS, seeded(seed))
-    first, second = (processing.apply(SENTENCE, seeded(take)) for take in (1, 2))
-    assert first.shape == SENTENCE.shape
-    assert first.std() == pytest.approx(1500, rel=1e-3)
-    levels = 10 * np.log10(welch(np.array([first, second]), nperseg=32)[1] + 1e3)
-    assert np.abs(levels[0] - levels[1]).mean() < 3
-    assert np.abs(first / first.std() - SENTENCE / SENTENCE.std()).max() > 0.01
+    rows = replace(Embeddings.zeros(len(vectors), (30,)), vectors=unit(vectors))
+    damped = training.with_nuisances(CosineBackend(), training.FaultSet(rows, np.zeros(3000, bool)), 0.005, 0)
+    before, after = (np.diag(mean_scores(backend, rows, 0)).mean() for backend in (CosineBackend(), damped))
+    assert before > 0.14 > 0.03 > after
+    write_backend(path := tmp_path / "backend.h5", TrainedBackend(damped, (30,), None))
+    np.testing.assert_allclose(read_backend(path).backend.directions(rows), damped.directions(rows), atol=1e-3)
 
 
 def test_mean_scores_match_a_loop_over_all_pairs():
@@ -92,33 +85,37 @@ def test_planted_faults_count_only_where_both_sides_have_the_same():
 
     faults = rng.integers(3, size=900)  # the fourth is never seen
     truth = strengths[faults] * (faults == faults[:, None])
-    model = train_fault_model(recordings(faults[:, None].repeat(4, 1)), truth, recordings(np.zeros(200, int)), rng)
-    sides = (model(recordings(np.arange(4).repeat(50))).reshape(4, 50, -1).mean(axis=1) for _ in "12")
+    measures = fault_inputs(recordings(faults.repeat(4)), np.zeros((3600, FAULT_AXES), "f4")).reshape(900, 4, -1)
+    model, directions = train_fault_model(np.zeros((1, FAULT_AXES)), measures, truth, faults == 0, rng), np.ones((1, 1))
+    sides = (model(recordings(np.arange(4).repeat(50)), directions.repeat(200, 0)) for _ in "12")
+    sides = (side.reshape(4, 50, -1).mean(axis=1) for side in sides)
     inflation, strangeness = shared_faults(*sides)
     np.testing.assert_allclose(inflation[:3, :3], np.diag(strengths), atol=0.6)
     assert strangeness[3, 3] > 3
     assert np.abs([*strangeness[0], *strangeness[3, :3]]).max() < 0.4
-    assert not model(neutral_acoustics()[None]).any()
+    assert not model(neutral_acoustics()[None], directions).any()
 
 
 def test_the_shipped_model_has_a_network_for_each_band():
-    faults = read_background().backend.calibration.fault_vectors(np.ones((3, ACOUSTICS_SIZE), np.float32))
+    model = read_background()
+    rows = Embeddings.zeros(3, model.encoder.part_sizes)
+    faults = model.backend.calibration.fault_vectors(rows.acoustics + 1, rows.parts())
     assert faults.shape[:2] == (3, 2)
     assert faults.any(axis=2).all()
 
 
 def test_fault_models_are_trained_from_enough_speakers_only(speech, monkeypatch):
     model = read_background()
-    arguments = sessions_of([read_any(speech / "background")], 16, 0), read_detector(), SOUNDS, model.encoder, 0, 2
-    assert training.fault_set(*arguments) is None
+    arguments = sessions_of([read_any(speech / "background")], 16, 0), read_detector(), SOUNDS, [model.encoder], 0, 2
+    assert training.fault_sets(*arguments) == [None]
     monkeypatch.setattr(training, "_MIN_SPEAKERS", 10)
     monkeypatch.setattr(training, "_CONDITIONS_PER_SPEAKER", 8)
-    found = training.fault_set(*arguments)
+    (found,) = training.fault_sets(*arguments)
     wide, narrow = training.fit_fault_models(model.backend, found, 0)
-    vectors = narrow(found.embeddings.acoustics)
+    vectors = narrow(found.embeddings.acoustics, found.embeddings.parts()[1])
     estimates = shared_faults(vectors[::4], vectors[1::4], by_row=True)[0, :, 0]
     assert np.corrcoef(estimates, np.diag(mean_scores(model.backend, found.embeddings, 1)))[0, 1] > 0.5
-    assert np.isfinite(wide(found.embeddings.acoustics)).all()
+    assert np.isfinite(wide(found.embeddings.acoustics, found.embeddings.parts()[0])).all()
 
 
 def ratios(scores, inflation, strangeness):
@@ -138,6 +135,32 @@ def test_the_best_match_under_a_gross_or_strange_fault_leads_but_is_no_name(infl
 
 def test_a_fault_that_all_share_does_not_hand_a_clip_to_the_runner_up():
     assert ratios([14, 12, 8], [9, 5, 5], [1.6, 0.9, 0.9]).argmax() == 0
+
+
+def test_a_trace_that_a_clean_clip_shares_with_its_own_speaker_does_not_change_the_order():
+    assert ratios([9.1, 9, 2], [2.1, 0.1, 0.1], [0] * 3).argmax() == 0
+
+
+@given(st.integers(0, 10_000), st.integers(1, 6))
+def test_caution_keeps_the_order_and_never_adds_to_unknown(seed, count):
+    rng = np.random.default_rng(seed)
+    before, faults = rng.normal(0, 6, (5, count)), rng.uniform(0, 4, (2, 5, count))
+    rows, trials = (
+        replace(Embeddings.zeros(11, (1,)), seconds=np.ones((11, 1))),
+        Trials(before, faults, np.zeros(count)),
+    )
+    after = Caution(1, 3, 0.5)(before, trials, Company(0, trials, Pairs(rows[:count], rows[:5])))
+    assert (after.argsort() == before.argsort()).all()
+    for old, new, inflations in zip(before, after, faults[0], strict=True):
+        share, pivot = np.clip((inflations[old.argmax()] - 1) / 4, 0, 0.5), np.log(count) - 1
+        assert new == pytest.approx([each if each < pivot else pivot + (1 - share) * (each - pivot) for each in old])
+
+
+def test_a_pair_is_judged_by_its_own_fault_alone():
+    rows = replace(Embeddings.zeros(3, (1,)), seconds=np.ones((3, 1)))
+    trials = Trials(np.array([[10.0, 8]]), np.array([[[3, 0]], [[0, 0]]]))
+    found = Caution(1, 3, 0.5)(trials.scores, trials, Company(0, trials, Pairs(rows[:2], rows[2:])))
+    assert found.tolist() == [[4.5, 8]]
 
 
 def test_other_voices_of_one_synthesiser_are_not_the_one_that_is_enrolled(voices):

@@ -6,7 +6,6 @@ scripts that cut the tasks.
 
 import os
 import shutil
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -91,15 +90,11 @@ def test_a_shared_nuisance_is_not_a_shared_voice(sh, data, task, system, name):
     )
 
 
-@pytest.mark.parametrize(
-    ("encoder", "name"),
-    # CAM++ fails under aliasing, as docs/accuracy.md says.
-    [*product(ENCODERS, ["aac-12k", "mp3-8k", "tinny", "comb"]), ("builtin", "aliased")],
-)
-def test_a_harsh_fault_does_not_draw_everyone_to_the_speaker_who_has_it(sh, task, data, encoder, name):
+@pytest.mark.parametrize("name", ["aac-12k", "mp3-8k", "tinny", "comb", "aliased", "shifted", "denoised", "speex-4k"])
+def test_a_harsh_fault_does_not_draw_everyone_to_the_speaker_who_has_it(sh, task, system, name):
     require_program("ffmpeg", "ffmpeg")
     conditions.write_condition(task, Path(), name, conditions.SoundFiles([], [], []))
-    outcomes = System(encoder).outcomes(by_speaker(Path("shared")), by_speaker(Path("test")))
+    outcomes = system.outcomes(by_speaker(Path("shared")), by_speaker(Path("test")))
     wrong = [each.probability for each in outcomes if each.is_wrong_name]
     assert len(wrong) <= 2  # of 24
     assert max(wrong, default=0) < 0.9

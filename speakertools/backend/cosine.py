@@ -1,4 +1,4 @@
-"""The cosine back end, with an optional mean, cohort and calibration."""
+"""The cosine back end, with an optional mean, nuisance directions, cohort and calibration."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,7 +8,8 @@ from typing import Protocol
 import numpy as np
 
 from speakertools.arrays import Floats, Ints
-from speakertools.backend.calibration import Calibration, Trials
+from speakertools.backend.calibration import Calibration
+from speakertools.backend.company import Trials
 from speakertools.backend.faults import shared_faults
 from speakertools.backend.pairs import Pairs, products
 from speakertools.encoders.embeddings import Embeddings
@@ -91,17 +92,22 @@ class CosineBackend:
     # For each part. Audio that is unlike the whole cohort has a small deviation against it. Without this floor, two
     # such recordings would score high together, whoever speaks in them.
     least_deviations: tuple[float, ...] = ()
+    # For each part, (size, k): the directions in which faults move an embedding, scaled by how much is removed
+    nuisances: tuple[Floats, ...] = ()
 
     @property
     def is_calibrated(self) -> bool:
         return self.calibration is not None
 
     def directions(self, embeddings: Embeddings) -> list[Floats]:
-        """Each part, centred and of unit length."""
-        if self.mean is None:
-            return embeddings.parts()
-        pairs = zip(embeddings.parts(), embeddings.slices, strict=True)
-        return [unit(part - self.mean[place]) * part.any(axis=1, keepdims=True) for part, place in pairs]
+        """Each part, centred, damped and of unit length."""
+        parts = embeddings.parts()
+        if self.mean is not None:
+            pairs = zip(parts, embeddings.slices, strict=True)
+            parts = [unit(part - self.mean[place]) * part.any(axis=1, keepdims=True) for part, place in pairs]
+        if self.nuisances:
+            parts = [unit(part - part @ axes @ axes.T) for part, axes in zip(parts, self.nuisances, strict=True)]
+        return parts
 
     def statistics_of_scores(self, part: int, to_cohort: Floats) -> Floats:
         floor = self.least_deviations[part] if self.least_deviations else 0
@@ -121,18 +127,20 @@ class CosineBackend:
         scores = (_cosines(part, cohort) for part, cohort in zip(directions, self.cohorts, strict=True))
         return np.stack([self.statistics_of_scores(part, each) for part, each in enumerate(scores)], axis=1)
 
-    def blocks(self, embeddings: Embeddings) -> Iterator[list[Floats]]:
-        """The directions of a few rows at a time."""
+    def blocks(self, embeddings: Embeddings) -> Iterator[Embeddings]:
+        """As many rows at a time as can be widened."""
         rows = max(1, _BLOCK_VALUES // max([sum(embeddings.part_sizes), *map(len, self.cohorts)]))
-        return (self.directions(embeddings[at : at + rows]) for at in range(0, max(1, len(embeddings)), rows))
+        return (embeddings[at : at + rows] for at in range(0, max(1, len(embeddings)), rows))
 
-    def with_faults(self, statistics: Floats, embeddings: Embeddings) -> Floats:
+    def statistics_with_faults(self, acoustics: Floats, directions: list[Floats]) -> Floats:
+        statistics = self.statistics_of(directions)
         if self.calibration is None:
             return statistics
-        return np.concatenate([statistics, self.calibration.fault_vectors(embeddings.acoustics)], 2, dtype="f4")
+        return np.concatenate([statistics, self.calibration.fault_vectors(acoustics, directions)], 2, dtype="f4")
 
     def side_statistics(self, embeddings: Embeddings) -> Floats:
-        return self.with_faults(np.concatenate(list(map(self.statistics_of, self.blocks(embeddings)))), embeddings)
+        blocks = self.blocks(embeddings)
+        return np.concatenate([self.statistics_with_faults(each.acoustics, self.directions(each)) for each in blocks])
 
     def enrol(self, speakers: Embeddings, statistics: Floats) -> "CosineScorer":
         return CosineScorer(self, speakers, statistics)
@@ -182,9 +190,10 @@ class CosineScorer:
 
     def _products(self, vectors: list[Floats]) -> list[Floats]:
         """A large database is widened a block at a time for its first test, and kept so only if there is a second."""
+        widened = map(self._backend.directions, self._backend.blocks(self._speakers))
         if self._kept is None and (self._peer_sums is not None or self._speakers.vectors.size <= _KEPT_VALUES):
-            self._kept = list(self._backend.blocks(self._speakers))
-        blocks = self._kept or self._backend.blocks(self._speakers)
+            self._kept = list(widened)
+        blocks = self._kept or widened
         dots = [[part @ enrolled.T for part, enrolled in zip(vectors, block, strict=True)] for block in blocks]
         return [np.hstack(columns) for columns in zip(*dots, strict=True)]
 
@@ -194,7 +203,7 @@ class CosineScorer:
         dots = self._products([np.vstack(pair) for pair in zip(directions, self._peers[1], strict=True)])
         if (peer_sums := self._peer_sums) is None:
             self._peer_sums = peer_sums = [self._sum_over_peers(part, each[-2:]) for part, each in enumerate(dots)]
-        statistics = self._backend.with_faults(self._backend.statistics_of(directions), tests)
+        statistics = self._backend.statistics_with_faults(tests.acoustics, directions)
         pairs = Pairs(self._speakers, tests)
         return [
             _trials(each[:-2], self._statistics[:, part], statistics[:, part], pairs, peer_sums[part])

@@ -1,6 +1,6 @@
 """What two recordings share by the way they were made, whoever speaks in them.
 
-Each recording's acoustics become two vectors. A dot product is large only if both have a fault, and the same one:
+Each recording becomes two vectors. A dot product is large only if both have a fault, and the same one:
 - *Inflation* is how far the fault raises their score. A small network has learnt it from many kinds of fault.
 - *Strangeness* is how unlike all harmless recordings they are. It needs no example of the fault.
 """
@@ -9,35 +9,39 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from speakertools.arrays import Floats
+from speakertools.arrays import Floats, Mask
 from speakertools.backend.pairs import products
-from speakertools.features.acoustics import COLOURING, TEXTURE
+from speakertools.features.acoustics import COLOURING, HARMONICS, TEXTURE
+from speakertools.features.harmonics import HARMONICS_IN_VOICE_BANDS, HARMONICS_SIZE
 from speakertools.features.texture import IN_VOICE_BANDS, TEXTURE_SIZE
 from speakertools.optimiser import Weights, minimise
 
 _RIPPLE_BANDS, _RIPPLE_FLOOR = 4, 0.3  # the second in dB squared, under a logarithm
-INPUT_SIZE = TEXTURE_SIZE + _RIPPLE_BANDS
+FAULT_AXES = 64  # directions of the embedding that the network reads beside the acoustics; 32 and 100 do about as well
+INPUT_SIZE = TEXTURE_SIZE + _RIPPLE_BANDS + HARMONICS_SIZE + FAULT_AXES
 # Above the voice bands, recordings differ in many ways that do no harm.
-STRANGENESS_INPUTS = np.flatnonzero(np.append(IN_VOICE_BANDS, [True] * _RIPPLE_BANDS))
-_BLOCK_ROWS = 4096
+STRANGENESS_INPUTS = np.flatnonzero(np.concatenate([IN_VOICE_BANDS, [True] * _RIPPLE_BANDS, HARMONICS_IN_VOICE_BANDS]))
 # These were chosen on background speakers who were left out of training, under ffmpeg's codecs and filters.
 _HIDDEN, INFLATION_SIZE = 256, 32
-_STEPS_PER_CONDITION, _BATCH_CONDITIONS = 1.6, 60
+_STEPS_PER_CONDITION, _BATCH_CONDITIONS = 1.4, 60
 _PEAK_RATE, _WEIGHT_DECAY = 3e-3, 0.2
 _INPUT_NOISE = 0.25  # deviations
 _SHORTFALL_COST = 3  # times that of an estimate that is too high, since a shortfall gives a wrong name
 _UNLIKE_PAIRS_WEIGHT = 10  # of all the pairs across conditions, against those within one
-_HARMLESS_INFLATION = 2
+_HARMLESS_INFLATION = 1.5
 _VARIANCE_FLOOR = 0.1  # that is added in every direction before whitening
 
 
-def _measures(acoustics: Floats) -> Floats:
-    ripples = acoustics[:, COLOURING].reshape(len(acoustics), _RIPPLE_BANDS, -1)
-    return np.hstack([acoustics[:, TEXTURE], np.log(_RIPPLE_FLOOR + (ripples**2).mean(axis=2))])
+def fault_inputs(acoustics: Floats, coordinates: Floats) -> Floats:
+    """(rows, INPUT_SIZE), with each embedding's coordinates on a model's `axes`."""
+    ripples = np.stack(np.split(acoustics[:, COLOURING], _RIPPLE_BANDS, axis=1), axis=1)
+    depths = np.log(_RIPPLE_FLOOR + (ripples**2).mean(axis=2))
+    return np.hstack([acoustics[:, TEXTURE], depths, acoustics[:, HARMONICS], coordinates])
 
 
 @dataclass(frozen=True)
 class FaultModel:
+    axes: Floats  # (size, FAULT_AXES): the directions in which faults move one part of an embedding most
     mean: Floats  # (INPUT_SIZE), of speech as it was recorded
     deviation: Floats
     weights: Floats  # (INPUT_SIZE, hidden)
@@ -46,18 +50,14 @@ class FaultModel:
     harmless_mean: Floats  # (STRANGENESS_INPUTS)
     whitener: Floats  # (STRANGENESS_INPUTS, STRANGENESS_INPUTS), which gives harmless recordings a length of about 1
 
-    def __call__(self, acoustics: Floats) -> Floats:
+    def __call__(self, acoustics: Floats, directions: Floats) -> Floats:
         """The vectors of inflation and of strangeness, side by side. They are zeros where the audio is not known."""
-        vectors = np.zeros((len(acoustics), INFLATION_SIZE + self.whitener.shape[1]), np.float32)
-        known = np.flatnonzero(acoustics[:, TEXTURE].any(axis=1))
-        for at in range(0, len(known), _BLOCK_ROWS):
-            rows = known[at : at + _BLOCK_ROWS]
-            standard = (_measures(acoustics[rows]) - self.mean) / self.deviation
-            # Large values are compressed, so that an empty band does not drown every other fault.
-            hidden = np.maximum(0, np.arcsinh(standard) @ self.weights + self.bias)
-            strangeness = (standard[:, STRANGENESS_INPUTS] - self.harmless_mean) @ self.whitener
-            vectors[rows] = np.hstack([hidden @ self.output, strangeness])
-        return vectors
+        standard = (fault_inputs(acoustics, directions @ self.axes) - self.mean) / self.deviation
+        # Large values are compressed, so that an empty band does not drown every other fault.
+        hidden = np.maximum(0, np.arcsinh(standard) @ self.weights + self.bias)
+        strangeness = (standard[:, STRANGENESS_INPUTS] - self.harmless_mean) @ self.whitener
+        is_known = acoustics[:, TEXTURE].any(axis=1, keepdims=True)
+        return np.asarray(np.hstack([hidden @ self.output, strangeness]) * is_known, np.float32)
 
 
 def shared_faults(enrolled: Floats, tests: Floats, by_row: bool = False) -> Floats:
@@ -88,11 +88,13 @@ def _whitening(rows: Floats) -> tuple[Floats, Floats]:
     return rows.mean(axis=0), (axes / np.sqrt(floored * (variances / floored).sum())).astype(np.float32)
 
 
-def train_fault_model(acoustics: Floats, inflations: Floats, plain: Floats, rng: "np.random.Generator") -> FaultModel:
-    """From (conditions, recordings, ACOUSTICS_SIZE), the (conditions, conditions) truth, and rows without a fault."""
-    usual = _measures(plain)
+def train_fault_model(
+    axes: Floats, measures: Floats, inflations: Floats, is_plain: Mask, rng: "np.random.Generator"
+) -> FaultModel:
+    """From (conditions, recordings, INPUT_SIZE) `fault_inputs`, and the (conditions, conditions) truth."""
+    usual = measures[is_plain].reshape(-1, INPUT_SIZE)
     mean, deviation = usual.mean(axis=0), usual.std(axis=0) + np.float32(1e-3)
-    standard = np.array([(_measures(each) - mean) / deviation for each in acoustics])
+    standard = (measures - mean) / deviation
     inputs = np.arcsinh(standard)
     net: Weights = {
         "weights": rng.standard_normal((INPUT_SIZE, _HIDDEN), np.float32) * INPUT_SIZE**-0.5,
@@ -107,4 +109,4 @@ def train_fault_model(acoustics: Floats, inflations: Floats, plain: Floats, rng:
 
     minimise(net, gradients_at, round(_STEPS_PER_CONDITION * len(inputs)), _PEAK_RATE, _WEIGHT_DECAY)
     harmless = standard[np.diag(inflations) < _HARMLESS_INFLATION].reshape(-1, INPUT_SIZE)[:, STRANGENESS_INPUTS]
-    return FaultModel(mean, deviation, net["weights"], net["bias"], net["output"], *_whitening(harmless))
+    return FaultModel(axes, mean, deviation, net["weights"], net["bias"], net["output"], *_whitening(harmless))

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from speakertools.arrays import Floats, Ints, Mask
-from speakertools.backend.calibration import TERMS, Calibration, Trials
+from speakertools.backend.calibration import TERMS, Calibration
+from speakertools.backend.company import Trials
 from speakertools.backend.cosine import CosineBackend, neutral_statistics
 from speakertools.backend.faults import FaultModel, shared_faults
 from speakertools.backend.pairs import Pairs
@@ -83,9 +84,15 @@ def _episodes(labels: Labels, total: int, rng: "np.random.Generator") -> Iterato
 class _Scores:
     """S-normed scores between the means of any rows, from the rows' cosines with each other and with the cohort."""
 
-    def __init__(self, backend: CosineBackend, embeddings: Embeddings, in_cohort: list[Mask] | None) -> None:
+    def __init__(
+        self,
+        backend: CosineBackend,
+        embeddings: Embeddings,
+        in_cohort: list[Mask] | None,
+        fault_models: tuple[FaultModel, ...],
+    ) -> None:
         self._backend, self._seconds, self._in_cohort = backend, embeddings.seconds, in_cohort
-        self._directions = backend.directions(embeddings)
+        self._directions, self._fault_models = backend.directions(embeddings), fault_models
         self._to_cohorts = [part @ cohort.T for part, cohort in zip(self._directions, backend.cohorts, strict=False)]
 
     def _side(self, part: int, groups: list[Ints]) -> tuple[Floats, Floats]:
@@ -101,13 +108,14 @@ class _Scores:
             to_cohort[self._in_cohort[part][[group[0] for group in groups]]] = -1
         return sums / lengths, self._backend.statistics_of_scores(part, to_cohort)
 
-    def trials(self, part: int, enrolled: list[Ints], tests: Ints, faults: Floats) -> Trials:
+    def trials(self, part: int, enrolled: list[Ints], tests: Ints, pairs: Pairs) -> Trials:
         vectors, statistics = self._side(part, [*enrolled, *tests[:, None]])
-        count = len(enrolled)
+        count, acoustics = len(enrolled), np.vstack([pairs.enrolled.acoustics, pairs.tests.acoustics])
+        faults = self._fault_models[part](acoustics, vectors) if self._fault_models else vectors[:, :0]
         scores = symmetric_norm(vectors @ vectors[:count].T, statistics[:count], statistics[:, None])
         present = vectors[:count].any(axis=1)
         peer_sums = (scores[:count] * (np.outer(present, present) & ~np.eye(count, dtype=bool))).sum(axis=1)
-        return Trials(scores[count:], faults, peer_sums)
+        return Trials(scores[count:], shared_faults(faults[:count], faults[count:]), peer_sums)
 
 
 def _ratio_range(labels: Labels) -> tuple[float, float]:
@@ -133,8 +141,7 @@ def fit_calibration(
     novelty_range = float(usual), float(max(usual, np.percentile(embeddings.novelty[present], _NOVELTY_PERCENTILE)))
     unfitted = np.zeros((parts, len(TERMS)))
     calibration = Calibration(unfitted, seconds_range, novelty_range, _ratio_range(labels), fault_models)
-    faults = calibration.fault_vectors(embeddings.acoustics)
-    scores, quality = _Scores(backend, embeddings, in_cohort), embeddings.without_vectors()
+    scores, quality = _Scores(backend, embeddings, in_cohort, fault_models), embeddings.without_vectors()
     all_terms, all_shares, kinds = [], [], []
     for enrolled, tests in _episodes(labels, episodes, rng):
         if not len(tests):
@@ -143,9 +150,7 @@ def fit_calibration(
             np.repeat(np.arange(len(enrolled)), list(map(len, enrolled)))
         )
         pairs = Pairs(speakers, quality[tests])
-        own = calibration.fault_vectors(speakers.acoustics)
-        shared = [shared_faults(own[:, part], faults[tests, part]) for part in range(parts)]
-        trials = [scores.trials(part, enrolled, tests, shared[part]) for part in range(parts)]
+        trials = [scores.trials(part, enrolled, tests, pairs) for part in range(parts)]
         by_part = [np.stack(np.broadcast_arrays(*calibration.terms(*each, pairs)), -1) for each in enumerate(trials)]
         all_terms.append(np.stack(by_part, axis=2).reshape(-1, parts, len(TERMS)).astype(np.float32))
         # A part also learns a little from the trials that another decides, in case it has few of its own.
@@ -183,7 +188,7 @@ def train_backend(
         turns[rng.permutation(rows)] = np.arange(len(rows))
     order = np.lexsort((rng.random(len(speakers)), turns))
     present = embeddings.seconds > 0
-    sums = sum(np.hstack(block).sum(axis=0, dtype=float) for block in CosineBackend().blocks(embeddings))
+    sums = sum(np.hstack(block.parts()).sum(axis=0, dtype=float) for block in CosineBackend().blocks(embeddings))
     backend = CosineBackend(
         name, (sums / np.maximum(1, present.sum(axis=0)).repeat(embeddings.part_sizes)).astype(np.float32)
     )

@@ -1,9 +1,11 @@
 """sid-background"""
 
+from dataclasses import replace
 from pathlib import Path
 
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
+from speakertools.corpora.processing import require_speech_codecs
 from speakertools.corpora.sounds import Sounds
 from speakertools.io.data.sources import read_any
 from speakertools.store.background import write_background
@@ -17,6 +19,7 @@ from speakertools.training.sessions import sessions_of
 @option("--max-sessions", 800, "Sessions to use. Each takes about 14 MB of memory and 14 MB in TMPDIR.", low=6)
 @option("--network-steps", 6000, "Training steps of the frame network.", low=1)
 @options.sounds
+@option("--ffmpeg", None, "An FFmpeg with Speex, Codec 2 and GSM, to learn those faults too.", metavar="PROGRAM")
 @options.detector
 @options.seed
 @options.threads
@@ -30,6 +33,7 @@ def main(
     noise: str | None,
     music: str | None,
     rooms: str | None,
+    ffmpeg: str | None,
     detector: str | None,
     seed: int,
     num_threads: int,
@@ -39,8 +43,10 @@ def main(
     Each <source> is a data directory or a folder of speakers, and has its own speakers.
     A utt2session file names recording sessions; without it, a speaker has one.
     """
+    if ffmpeg:
+        require_speech_codecs(ffmpeg)
     sessions = sessions_of([read_any(Path(path)) for path in source], max_sessions, seed)
-    sounds = Sounds.gather(noise, music, rooms, seed, len(sessions))
+    sounds = replace(Sounds.gather(noise, music, rooms, seed, len(sessions)), ffmpeg=ffmpeg)
     write_background(
         background_h5,
         train_background(sessions, read_detector(detector), sounds, held_out, network_steps, seed, num_threads),

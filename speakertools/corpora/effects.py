@@ -1,34 +1,18 @@
-"""What filters, processors and poor converters do to speech, mostly in ways that the built-in encoder has not met.
-
-Users' recordings have faults that no training had, so probabilities are calibrated under these.
-"""
+"""What filters, processors and poor converters do to speech, mostly in ways that the built-in encoder has not met."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
-from speakertools.arrays import Array, Floats
-from speakertools.corpora.conditions import LEVEL, Condition
-from speakertools.corpora.sounds import Sounds, coloured_noise, levelled, log_uniform, response
-from speakertools.encoders.encoder import FRAME_SHIFT
+from speakertools.arrays import Floats
+from speakertools.corpora.sounds import coloured_noise, levelled, log_uniform, response
 from speakertools.features.detection import RATE
-from speakertools.features.framing import frames_of
-from speakertools.features.pitch import MIDDLE_PITCH_HZ, pitch_and_voicing
-from speakertools.io.audio.coding import Codec, through_codec
-
-_STARVED_CODECS: tuple[tuple[int, Codec, int], ...] = (  # with samples and bits per second
-    *((RATE, "mp3", 8000), (RATE, "aac", 8000), (RATE, "aac", 11000), (RATE, "opus", 5000), (RATE, "mp2", 16000)),
-    *((8000, "opus", 5000), (8000, "g723", 6300), (8000, "g726", 16000), (RATE, "sbc", 28000), (RATE, "sbc", 40000)),
-)
-_SECOND_EFFECT_SHARE, _CONDITION_SHARE = 0.2, 0.35
-_TELEPHONE_SHARE, _HARSH_SHARE = 0.4, 0.2  # of those conditions
 
 # Each takes samples at an RMS of 1, and two generators: of its settings, which recordings share, and of their noise.
-Process = Callable[[Floats, "np.random.Generator", "np.random.Generator"], Floats]
+Effect = Callable[[Floats, "np.random.Generator", "np.random.Generator"], Floats]
 
 
-def _with_gains(samples: Floats, gains: Callable[[Floats], Floats]) -> Floats:
+def with_gains(samples: Floats, gains: Callable[[Floats], Floats]) -> Floats:
     """`gains` takes frequencies in Hz, from 1."""
     size = -(-len(samples) // 4096) * 4096  # a fast length for the FFT
     return np.fft.irfft(np.fft.rfft(samples, size) * gains(np.fft.rfftfreq(size, 1 / RATE) + 1))[: len(samples)]
@@ -39,7 +23,7 @@ def _cut(samples: Floats, settings: "np.random.Generator", _: "np.random.Generat
     low, high = log_uniform(settings, 250, 1200), log_uniform(settings, 1300, 4000)
     low, high = [(low, RATE), (1, high), (low, high)][settings.choice(3, p=[0.35, 0.45, 0.2])]
     order = log_uniform(settings, 4, 60)
-    return _with_gains(samples, lambda hertz: ((1 + (low / hertz) ** order) * (1 + (hertz / high) ** order)) ** -0.5)
+    return with_gains(samples, lambda hertz: ((1 + (low / hertz) ** order) * (1 + (hertz / high) ** order)) ** -0.5)
 
 
 def _equalised(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
@@ -52,7 +36,7 @@ def _equalised(samples: Floats, settings: "np.random.Generator", _: "np.random.G
         return np.asarray(10 ** (shapes @ settings.uniform(-60, 25, count) / 20))
 
     is_broad, spread_db = settings.random() < 0.3, settings.uniform(6, 12)
-    return _with_gains(samples, lambda hertz: response(hertz, spread_db, settings) if is_broad else peaks(hertz))
+    return with_gains(samples, lambda hertz: response(hertz, spread_db, settings) if is_broad else peaks(hertz))
 
 
 def _echoed(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
@@ -83,7 +67,9 @@ def _distorted(samples: Floats, settings: "np.random.Generator", _: "np.random.G
 def _aliased(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
     """To a lower rate and back, without a filter."""
     times = np.arange(len(samples))
-    kept = np.arange(0, len(samples), settings.choice([2, 4, settings.uniform(1.3, 4)])).astype(int)
+    kept = np.arange(0, len(samples), settings.choice([int(settings.integers(2, 7)), settings.uniform(1.3, 5)])).astype(
+        int
+    )
     held = kept[np.searchsorted(kept, times, "right") - 1]
     return np.asarray(samples[held] if settings.random() < 0.6 else np.interp(times, kept, samples[kept]))
 
@@ -104,92 +90,6 @@ def _whining(samples: Floats, settings: "np.random.Generator", _: "np.random.Gen
     return samples + levelled(sound) * 10 ** (-settings.uniform(0, 25) / 20)
 
 
-def _window(length: int) -> Floats:
-    return np.sin(np.pi * (np.arange(length) + 0.5) / length)
-
-
-def _spectra(samples: Floats, length: int) -> Array:
-    """(frames, bins), of frames that overlap by half."""
-    return np.fft.rfft(frames_of(np.pad(samples, (length // 2, length)), length, length // 2) * _window(length))
-
-
-def _by_frames(samples: Floats, length: int, change: Callable[[Array], Array]) -> Floats:
-    """Overlap-add of changed spectra."""
-    changed = np.fft.irfft(change(_spectra(samples, length))) * _window(length)
-    return np.ravel(changed[:-1, length // 2 :] + changed[1:, : length // 2])[: len(samples)]
-
-
-def _suppressed(samples: Floats, settings: "np.random.Generator", rng: "np.random.Generator") -> Floats:
-    """Noise and its suppression, which takes the weak parts of the speech with it."""
-    noise_level, floor = 10 ** (-settings.uniform(8, 30) / 20), 10 ** (-settings.uniform(10, 50) / 20)
-    length, excess = int(settings.choice([256, 512, 1024])), settings.uniform(1.5, 8)
-
-    def subtract(spectra: Array) -> Array:
-        gains = 1 - excess * noise_level**2 * length / 2 / (np.abs(spectra) ** 2 + 1e-12)
-        return np.asarray(spectra * np.maximum(gains, floor))
-
-    return _by_frames(samples + noise_level * rng.standard_normal(len(samples)), length, subtract)
-
-
-def _pruned(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
-    """Only the strongest few bands of each moment, as a transform codec without enough bits leaves them."""
-    length, bands = settings.choice([128, 512, 1024]), settings.choice([16, 32, 64])
-    kept, lift = int(bands * settings.uniform(0.1, 0.5)), settings.uniform(0, 2)
-
-    def prune(spectra: Array) -> Array:
-        powers = (np.abs(spectra[:, 1:]) ** 2).reshape(len(spectra), bands, -1).sum(axis=2)
-        ranks = np.argsort(np.argsort(-powers * np.arange(1, bands + 1) ** lift))
-        return np.asarray(spectra * np.pad((ranks < kept).repeat(length // 2 // bands, axis=1), ((0, 0), (1, 0))))
-
-    return _by_frames(samples, length, prune)
-
-
-def _rephased(samples: Floats, settings: "np.random.Generator", rng: "np.random.Generator") -> Floats:
-    """With other phases: rough if they are random, and a robot's if they are all alike."""
-    spread = settings.choice([0, settings.uniform(0.8, 3)])
-
-    def rephase(spectra: Array) -> Array:
-        turned = spectra * np.exp(1j * rng.normal(0, spread, spectra.shape))
-        return np.asarray(turned if spread else np.abs(spectra) * (-1) ** np.arange(spectra.shape[1]))
-
-    return _by_frames(samples, 2 * int(settings.uniform(70, 260)), rephase)
-
-
-def _vocoded(samples: Floats, settings: "np.random.Generator", rng: "np.random.Generator") -> Floats:
-    """Pulses and hiss through a few poles, as in digital radio, starved speech codecs and old synthesis."""
-    from scipy.linalg import toeplitz
-
-    tracks = pitch_and_voicing(np.pad(samples, (0, RATE // 10)), RATE, len(samples) // FRAME_SHIFT + 1)
-    log_pitch, voicing = tracks.repeat(FRAME_SHIFT, axis=0).T
-    pulses = levelled(np.diff(np.floor(np.cumsum(np.exp(log_pitch), dtype=float) * MIDDLE_PITCH_HZ / RATE), prepend=0))
-    carrier = np.where(voicing > settings.uniform(0.1, 0.3), pulses - pulses.mean(), rng.standard_normal(len(pulses)))
-    step = settings.choice([1, 2], p=[0.3, 0.7])  # between the lags, so 2 keeps the telephone band alone
-    poles, bins = settings.integers(12, 25) // step, 256 // step + 1
-    lift = np.linspace(0.1, 1, bins)
-    powers = np.abs(_spectra(samples, 512)[:, :bins] * lift) ** 2 + 1e-6
-    lags = np.fft.irfft(powers)[:, : poles + 1]
-    predictors = np.linalg.solve(lags[:, toeplitz(np.arange(poles))], lags[:, 1:, None])[..., 0]
-    inverse = np.fft.rfft(np.pad(-predictors, ((0, 0), (1, 0)), constant_values=1), 512 // step)
-    gains = np.sqrt((powers * np.abs(inverse) ** 2).mean(axis=1, keepdims=True)) / inverse / lift
-    filters = np.pad(gains, ((0, 0), (0, 257 - bins)))
-    made = _by_frames(carrier[: len(samples)], 512, lambda spectra: spectra * filters)
-    kept_below = settings.choice([1, settings.uniform(300, 1200)])  # Hz, where a better codec follows the waveform
-    return samples + _with_gains(levelled(made) - samples, lambda hertz: 1 / (1 + (kept_below / hertz) ** 8))
-
-
-def _reshaped(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
-    """With sharper or flatter formants and harmonics, as the post-filter of a speech codec leaves them."""
-    kept, formants, harmonics = settings.integers(12, 32), settings.uniform(-0.3, 0.4), settings.uniform(-0.9, 0.9)
-
-    def reshape(spectra: Array) -> Array:
-        cepstra = np.fft.irfft(np.log(np.abs(spectra) + 1e-3))
-        lags = np.minimum(np.arange(cepstra.shape[1]), np.arange(cepstra.shape[1], 0, -1))
-        changes = np.select([lags < 2, lags < kept], [0, formants], harmonics)  # the level and the tilt stay
-        return np.asarray(spectra * np.exp(np.fft.rfft(cepstra * changes).real))
-
-    return _by_frames(samples, 512, reshape)
-
-
 def _interrupted(samples: Floats, settings: "np.random.Generator", rng: "np.random.Generator") -> Floats:
     """Lost packets, or a level that flutters."""
     packets = np.arange(len(samples)) / (RATE * log_uniform(settings, 0.01, 0.1))
@@ -197,42 +97,8 @@ def _interrupted(samples: Floats, settings: "np.random.Generator", rng: "np.rand
     return np.asarray(samples * (arrived if settings.random() < 0.5 else 1.2 + np.sin(2 * np.pi * packets)))
 
 
-def _starved(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
-    """A codec at the least rate that it takes."""
-    import soxr
-
-    rate, codec, bits = _STARVED_CODECS[settings.integers(len(_STARVED_CODECS))]
-    coded = through_codec(soxr.resample(LEVEL * samples, RATE, rate), rate, codec, bits)
-    return np.resize(soxr.resample(coded, rate, RATE), len(samples))
-
-
-_PROCESSES: tuple[Process, ...] = (
-    *(_cut, _equalised, _noisy, _starved, _vocoded) * 2,  # which vary most
-    *(_echoed, _compressed, _distorted, _aliased, _whining, _suppressed, _pruned, _rephased, _reshaped),
-    _interrupted,
+# Those that vary most come twice.
+WAVEFORM_EFFECTS: tuple[Effect, ...] = (
+    *(_cut, _equalised, _noisy, _aliased) * 2,
+    *(_echoed, _compressed, _distorted, _whining, _interrupted),
 )
-
-
-@dataclass(frozen=True)
-class Processing:
-    """One or two effects and perhaps a condition, in any order. Recordings under it share all the settings."""
-
-    steps: tuple[Condition | tuple[Process, int], ...]  # an effect has the seed of its settings
-
-    def apply(self, samples: Floats, rng: "np.random.Generator") -> Floats:
-        """As many samples, at the same times."""
-        for step in self.steps:
-            if isinstance(step, Condition):
-                samples = step.apply(samples, rng)
-            else:
-                samples = step[0](levelled(samples), np.random.default_rng(step[1]), rng)
-        return np.round(LEVEL * levelled(samples))  # as a file has them
-
-
-def draw_processing(sounds: Sounds, rng: "np.random.Generator") -> Processing:
-    chosen = rng.integers(len(_PROCESSES), size=1 + (rng.random() < _SECOND_EFFECT_SHARE))
-    steps: list[Condition | tuple[Process, int]] = [(_PROCESSES[index], int(rng.integers(1 << 31))) for index in chosen]
-    has_condition, telephone, harsh = rng.random(3) < (_CONDITION_SHARE, _TELEPHONE_SHARE, _HARSH_SHARE)
-    if has_condition:
-        steps.insert(rng.integers(len(steps) + 1), Condition.draw(sounds, [], telephone, harsh, rng))
-    return Processing(tuple(steps))

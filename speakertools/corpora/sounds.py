@@ -180,6 +180,7 @@ class Sounds:
     generated: dict[Kind, list[Floats]]
     recorded: dict[Kind, list[Floats]]
     rooms: list[Floats]  # measured impulse responses
+    ffmpeg: str | None = None  # the program, for its speech codecs
 
     @classmethod
     def gather(cls, noise: str | None, music: str | None, rooms: str | None, seed: int, count: int) -> Self:

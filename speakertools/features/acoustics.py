@@ -6,6 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from speakertools.arrays import Floats
 from speakertools.features.bandwidth import FULL_BAND_HZ, bandwidth
 from speakertools.features.framing import spaced_powers
+from speakertools.features.harmonics import HARMONICS_SIZE, harmonics
 from speakertools.features.texture import TEXTURE_SIZE, texture
 
 _WINDOW = np.hanning(1024).astype(np.float32)  # 64 ms at 16 kHz, which holds the early echoes
@@ -20,7 +21,8 @@ _RUMBLE_RANGE_DB = (-20.0, -8.0)  # against the voice. 3% of home recordings pas
 # The places in a vector of acoustics.
 BANDWIDTH, RUMBLE, COLOURING = 0, 1, slice(2, 2 + _RIPPLE_BINS.stop - _RIPPLE_BINS.start)
 TEXTURE = slice(COLOURING.stop, COLOURING.stop + TEXTURE_SIZE)
-ACOUSTICS_SIZE = TEXTURE.stop
+HARMONICS = slice(TEXTURE.stop, TEXTURE.stop + HARMONICS_SIZE)
+ACOUSTICS_SIZE = HARMONICS.stop
 
 
 def _colouring(powers: Floats) -> Floats:
@@ -42,9 +44,10 @@ def _rumble(powers: Floats) -> float:
 
 
 def acoustics(speech: Floats) -> Floats:
-    """(ACOUSTICS_SIZE), of samples at 16 kHz: the bandwidth in Hz, the rumble, the colouring and the texture."""
+    """(ACOUSTICS_SIZE), of samples at 16 kHz: the bandwidth in Hz, rumble, colouring, texture and harmonics."""
     powers = spaced_powers(speech, _WINDOW)
-    return np.concatenate([[bandwidth(speech), _rumble(powers)], _colouring(powers), texture(speech)], dtype=np.float32)
+    measures = [bandwidth(speech), _rumble(powers)], _colouring(powers), texture(speech), harmonics(powers)
+    return np.concatenate(measures, dtype=np.float32)
 
 
 def neutral_acoustics() -> Floats:

@@ -1,6 +1,6 @@
 """Back ends as HDF5: a file of their own, or a group in a background model or a speaker database."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +8,8 @@ import numpy as np
 from speakertools.arrays import Array, Floats
 from speakertools.backend.calibration import TERMS, Calibration
 from speakertools.backend.cosine import CosineBackend
-from speakertools.backend.faults import INFLATION_SIZE, INPUT_SIZE, STRANGENESS_INPUTS, FaultModel
+from speakertools.backend.doubt import Caution
+from speakertools.backend.faults import FAULT_AXES, INFLATION_SIZE, INPUT_SIZE, STRANGENESS_INPUTS, FaultModel
 from speakertools.errors import InputError
 from speakertools.io.hdf5 import Contents, Hdf5Reader, in_group, open_hdf5, write_hdf5
 from speakertools.store.precision import bytewise, halved, read_bytewise
@@ -35,15 +36,20 @@ def backend_contents(backend: CosineBackend) -> Contents:
         contents["least_deviations"] = np.array(backend.least_deviations)
     for part, cohort in enumerate(backend.cohorts):
         contents |= bytewise(f"cohort{part}", cohort)
+    for part, axes in enumerate(backend.nuisances):
+        contents[f"nuisances{part}"] = halved(axes)
     if calibration := backend.calibration:
         contents |= {"terms": list(TERMS), "weights": calibration.weights}
         contents |= {name: np.array(getattr(calibration, name), float) for name in _RANGES}
+        if calibration.cautions:
+            contents["cautions"] = np.array(list(map(astuple, calibration.cautions)), float)
         for part, model in enumerate(calibration.fault_models):
-            contents |= in_group(f"faults{part}", {name: halved(array) for name, array in vars(model).items()})
+            arrays = {name: halved(array) for name, array in vars(model).items() if name != "axes"}
+            contents |= in_group(f"faults{part}", arrays | bytewise("axes", model.axes.T))
     return contents
 
 
-def _read_fault_model(file: Hdf5Reader) -> FaultModel:
+def _read_fault_model(file: Hdf5Reader, size: int) -> FaultModel:
     hidden, strange = len(file.floats("bias", None)), len(STRANGENESS_INPUTS)
     shapes = {
         "mean": (INPUT_SIZE,),
@@ -54,21 +60,27 @@ def _read_fault_model(file: Hdf5Reader) -> FaultModel:
         "harmless_mean": (strange,),
         "whitener": (strange, strange),
     }
-    model = FaultModel(**{name: file.floats(name, *shape).astype(np.float32) for name, shape in shapes.items()})
+    arrays = {name: file.floats(name, *shape).astype(np.float32) for name, shape in shapes.items()}
+    model = FaultModel(read_bytewise(file, "axes", FAULT_AXES, size).T, **arrays)
     if model.deviation.min() <= 0:
         raise InputError("its calibration's deviations are not possible; write the file again")
     return model
 
 
-def _read_calibration(file: Hdf5Reader, parts: int) -> Calibration:
-    terms = file.strings("terms")
+def _read_calibration(file: Hdf5Reader, part_sizes: tuple[int, ...]) -> Calibration:
+    terms, parts = file.strings("terms"), len(part_sizes)
     if unknown := set(terms) - set(TERMS):
         raise InputError(f"its calibration has the unknown term '{min(unknown)}'; upgrade speakertools")
     weights = np.zeros((parts, len(TERMS)))
     weights[..., [TERMS.index(term) for term in terms]] = file.floats("weights", parts, len(terms))
-    fault_models = tuple(_read_fault_model(file.group(f"faults{part}")) for part in range(parts) if "faults0" in file)
+    fault_models = tuple(
+        _read_fault_model(file.group(f"faults{part}"), size)
+        for part, size in enumerate(part_sizes)
+        if "faults0" in file
+    )
     seconds, novelty, ratios = (tuple(file.floats(name, 2).tolist()) for name in _RANGES)
-    calibration = Calibration(weights, seconds, novelty, ratios, fault_models)
+    rows = file.floats("cautions", parts, len(fields(Caution))).tolist() if "cautions" in file else []
+    calibration = Calibration(weights, seconds, novelty, ratios, fault_models, tuple(Caution(*row) for row in rows))
     if calibration.seconds_range[0] <= 0:
         raise InputError("its calibration's lengths are not possible; write the file again")
     return calibration
@@ -84,8 +96,13 @@ def read_backend_group(file: Hdf5Reader, part_sizes: tuple[int, ...]) -> CosineB
             if "cohort0" in file
         ),
         int(file.number("cohort_top")),
-        _read_calibration(file, len(part_sizes)) if "weights" in file else None,
+        _read_calibration(file, part_sizes) if "weights" in file else None,
         tuple(file.floats("least_deviations", len(part_sizes)).tolist()) if "least_deviations" in file else (),
+        tuple(
+            file.floats(f"nuisances{part}", size, None).astype(np.float32)
+            for part, size in enumerate(part_sizes)
+            if "nuisances0" in file
+        ),
     )
 
 

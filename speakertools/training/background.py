@@ -9,6 +9,7 @@ import numpy as np
 
 from speakertools.arrays import Floats, numbered, seeded
 from speakertools.backend.cosine import CosineBackend
+from speakertools.backend.doubt import Caution
 from speakertools.backend.training import FAULT_TERMS, NOVELTY_TERMS, PLAIN_TERMS, RUMBLE_TERMS, fit_calibration
 from speakertools.corpora.sounds import Sounds
 from speakertools.encoders.builtin.encoder import BUILTIN, BandModel, BuiltinEncoder, View
@@ -22,7 +23,7 @@ from speakertools.parallel import ordered_map
 from speakertools.store.background import Background
 from speakertools.training import estimation
 from speakertools.training.calibration_set import calibration_set
-from speakertools.training.fault_set import fault_set, fit_fault_models
+from speakertools.training.fault_set import fault_sets, fit_fault_models
 from speakertools.training.pieces import PIECE_SECONDS, training_pieces
 from speakertools.training.sessions import Session, choose_held_out
 from speakertools.transforms.vector import unit
@@ -32,7 +33,7 @@ _COHORT, _COHORT_TOP = 480, 100  # pieces: as many as fit a model file of 15 MB,
 _TALKERS = 200  # whose speech makes babble
 _MIN_PIECES = 50
 _BLOCK_PIECES = 256
-_CONDITIONS_PER_SPEAKER = 5  # that is held out
+_CONDITIONS_PER_SPEAKER = 7  # that is held out
 _EPISODES_PER_SPEAKER = 400  # with a tenth as many, the weights of rare conditions depend on the seed
 _CALIBRATION_TERMS = (*PLAIN_TERMS, *FAULT_TERMS, *RUMBLE_TERMS, *NOVELTY_TERMS)  # narrowness chooses the band instead
 # Added to each band's weights. Held-out speakers needed these under rooms and sounds that training had not met.
@@ -43,8 +44,10 @@ _MARGINS = {
     "novelty": (-0.3, 0.0),  # a noise that all share
     "lone_novelty": (0.3, 0.0),
     "novelty_gap": (0.6, 0.0),  # a noise in the test alone, which lowers the true speaker's score
-    "lone_clarity": (-1.5, 0.0),  # it cannot be fitted, since no background speakers share a studio
+    "lone_clarity": (-4.0, 0.0),  # it cannot be fitted, since no background speakers share a studio
 }
+# From the same speakers, under codecs and filters. The wide band still tells voices apart where all share a fault.
+_CAUTIONS = Caution(1.0, 3.0, 0.62, others_share=1.2), Caution(0.6, 1.5, 0.7)
 
 
 @dataclass
@@ -131,8 +134,8 @@ def train_background(
         cut = ordered_map(
             lambda session: list(training_pieces(session, detector, sounds, talkers, seed)), sessions, threads
         )
-        for index, found in enumerate(progress(cut, len(sessions), "session")):
-            for name, speed, frames in found:
+        for index, own_pieces in enumerate(progress(cut, len(sessions), "session")):
+            for name, speed, frames in own_pieces:
                 pieces[name].add(index, speed, frames)
         bands = ordered_map(
             lambda name: _train_band(name, pieces[name], sessions, first_apart, steps, seed), BANDS, threads
@@ -140,7 +143,12 @@ def train_background(
         without, whole = map(_assembled, zip(*bands, strict=True))
     seen, unseen, conditions = sessions[:first_apart], sessions[first_apart:], _CONDITIONS_PER_SPEAKER * len(apart)
     rows, labels = calibration_set(unseen, detector, sounds, conditions, without.encoder, seed, threads)
-    faults = fit_fault_models(without.backend, fault_set(seen, detector, sounds, without.encoder, seed, threads), seed)
+    # A fault model reads directions of the embedding, which the two fits do not share. So each gets its own.
+    found = fault_sets(seen, detector, sounds, [without.encoder, whole.encoder], seed, threads)
+    faults, final_faults = (
+        fit_fault_models(each.backend, own, seed) for each, own in zip((without, whole), found, strict=True)
+    )
     rng, episodes = seeded(seed, "calibration"), _EPISODES_PER_SPEAKER * len(apart)
     calibration = fit_calibration(without.backend, rows, labels, _CALIBRATION_TERMS, rng, None, episodes, faults)
-    return replace(whole, backend=replace(whole.backend, calibration=calibration.adjusted(_MARGINS)))
+    calibration = replace(calibration.adjusted(_MARGINS), fault_models=final_faults, cautions=_CAUTIONS)
+    return replace(whole, backend=replace(whole.backend, calibration=calibration))

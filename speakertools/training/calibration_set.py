@@ -8,7 +8,7 @@ import numpy as np
 from speakertools.arrays import Floats, numbered, seeded
 from speakertools.backend.training import Labels
 from speakertools.corpora.conditions import Condition
-from speakertools.corpora.effects import Processing, draw_processing
+from speakertools.corpora.processing import Processing, draw_processing
 from speakertools.corpora.sounds import Sounds
 from speakertools.encoders.embeddings import Embeddings
 from speakertools.encoders.encoder import Encoder, Speech

@@ -1,15 +1,15 @@
-"""Thousands of conditions, each with a few speakers, and how much each raises the scores of different speakers."""
+"""Thousands of conditions, each with a few speakers, and what they do to embeddings and to strangers' scores."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from speakertools.arrays import Floats, Mask, seeded
 from speakertools.backend.cosine import CosineBackend
-from speakertools.backend.faults import FaultModel, train_fault_model
+from speakertools.backend.faults import FAULT_AXES, FaultModel, fault_inputs, train_fault_model
 from speakertools.corpora.conditions import Condition
-from speakertools.corpora.effects import draw_processing
+from speakertools.corpora.processing import draw_processing
 from speakertools.corpora.sounds import Sounds
 from speakertools.corpora.synthetic import stray_sentence
 from speakertools.encoders.embeddings import Embeddings
@@ -18,9 +18,10 @@ from speakertools.features.detection import RATE, SpeechDetector
 from speakertools.io.tables.table import progress
 from speakertools.parallel import ordered_map
 from speakertools.training.sessions import Session
+from speakertools.transforms.pca import leading_directions
 
 _SPEAKERS = 4  # for each condition. For the same work, more conditions teach more than more speakers do.
-_CONDITIONS_PER_SPEAKER = 14
+_CONDITIONS_PER_SPEAKER = 24
 _SESSION_SECONDS, _EXCERPT_SECONDS = 25, (1.5, 6.0)
 # With their shares of the conditions. Artificial voices have as much in common as voices through one bad codec.
 _KINDS = {"plain": 0.12, "condition": 0.22, "processing": 0.64, "synthetic": 0.02}
@@ -28,6 +29,7 @@ _TELEPHONE_SHARE = 0.3  # of the second kind
 # With fewer, a model goes without fault models. After 16 speakers, one clean clip in five of a new voice was strange.
 _MIN_SPEAKERS, _MIN_PLAIN_CONDITIONS = 50, 5
 _BLOCK_CONDITIONS = 256
+_CANDIDATE_AXES, _NUISANCE_AXES = 160, 100  # past the second, faults move CAM++ by too little to damp
 
 
 @dataclass(frozen=True)
@@ -43,15 +45,21 @@ def _degradation(kind: str, sounds: Sounds, rng: "np.random.Generator") -> Calla
     return draw_processing(sounds, rng).apply if kind == "processing" else lambda samples, _: samples
 
 
-def fault_set(
-    sessions: Sequence[Session], detector: SpeechDetector, sounds: Sounds, encoder: Encoder, seed: int, threads: int
-) -> FaultSet | None:
+def fault_sets(
+    sessions: Sequence[Session],
+    detector: SpeechDetector,
+    sounds: Sounds,
+    encoders: Sequence[Encoder],
+    seed: int,
+    threads: int,
+) -> Sequence[FaultSet | None]:
+    """One for each encoder, of the same audio."""
     firsts = list({(session.source, session.speaker): session for session in reversed(sessions)}.values())
     read = ordered_map(lambda session: session.samples(_SESSION_SECONDS), firsts, threads)
     if len(audio := [samples for samples in read if len(detector.spans(samples))]) < _MIN_SPEAKERS:
-        return None
+        return [None] * len(encoders)
 
-    def made(number: int) -> tuple[Embeddings, bool] | None:
+    def made(number: int) -> tuple[list[Embeddings], bool] | None:
         rng = seeded(seed, "inflation", str(number))
         kind = rng.choice(list(_KINDS), p=list(_KINDS.values()))
         degraded, rows = _degradation(kind, sounds, rng), []
@@ -59,14 +67,16 @@ def fault_set(
             whole = stray_sentence(rng) if kind == "synthetic" else audio[speaker]
             size = min(len(whole), int(RATE * rng.uniform(*_EXCERPT_SECONDS)))
             samples = degraded(whole[rng.integers(len(whole) - size + 1) :][:size], rng)
-            if (row := encoder.embed([Speech(samples, detector.spans(samples))])) is None:
+            speech = Speech(samples, detector.spans(samples))
+            rows.append([row.compact() for encoder in encoders if (row := encoder.embed([speech]))])
+            if len(rows[-1]) < len(encoders):
                 return None
-            rows.append(row.compact())
-        return Embeddings.joined(rows), kind == "plain"
+        return [Embeddings.joined(own) for own in zip(*rows, strict=True)], kind == "plain"
 
     numbers = range(_CONDITIONS_PER_SPEAKER * len(audio))
     found = [each for each in progress(ordered_map(made, numbers, threads), len(numbers), "condition") if each]
-    return FaultSet(Embeddings.joined([rows for rows, _ in found]), np.array([is_plain for _, is_plain in found]))
+    all_rows, is_plain = zip(*found, strict=True)
+    return [FaultSet(Embeddings.joined(own), np.array(is_plain)) for own in zip(*all_rows, strict=True)]
 
 
 def mean_scores(backend: CosineBackend, embeddings: Embeddings, part: int) -> Floats:
@@ -86,6 +96,28 @@ def mean_scores(backend: CosineBackend, embeddings: Embeddings, part: int) -> Fl
     return np.asarray((scores + scores.T) / 2)
 
 
+def fault_axes(directions: Floats, count: int, rng: "np.random.Generator") -> tuple[Floats, Floats]:
+    """(size, count) axes along which conditions move all speakers alike, and the mean square of that move on each.
+
+    Only products of different speakers under one condition are summed, so what a voice has of its own cancels.
+    """
+    grouped = directions.reshape(-1, _SPEAKERS, directions.shape[1])
+    candidates, _ = leading_directions(grouped.mean(axis=1), _CANDIDATE_AXES, rng)
+    coordinates = directions @ candidates
+    sums = coordinates.reshape(len(grouped), _SPEAKERS, -1).sum(axis=1)
+    variances, turn = np.linalg.eigh((sums.T @ sums - coordinates.T @ coordinates) / (_SPEAKERS - 1) / len(directions))
+    return (candidates @ turn[:, ::-1][:, :count]).astype(np.float32), np.maximum(0, variances[::-1][:count])
+
+
+def with_nuisances(backend: CosineBackend, found: FaultSet, tolerance: float, seed: int) -> CosineBackend:
+    """It damps each axis on which faults have a greater mean square than `tolerance`, to about that much."""
+    parts = backend.directions(found.embeddings)
+    by_part = (fault_axes(part, _NUISANCE_AXES, seeded(seed, "nuisances")) for part in parts)
+    return replace(
+        backend, nuisances=tuple(axes * np.sqrt(1 - (1 + moves / tolerance) ** -0.5) for axes, moves in by_part)
+    )
+
+
 def fit_fault_models(backend: CosineBackend, found: FaultSet | None, seed: int) -> tuple[FaultModel, ...]:
     """One for each part. The unit of inflation is how much the mean score of a few speakers varies in plain speech."""
     if found is None:
@@ -96,9 +128,11 @@ def fit_fault_models(backend: CosineBackend, found: FaultSet | None, seed: int) 
         embeddings, is_plain = found.embeddings[np.flatnonzero(is_filled.repeat(_SPEAKERS))], found.is_plain[is_filled]
         if is_plain.sum() < _MIN_PLAIN_CONDITIONS:
             return ()
-        scores = mean_scores(backend, embeddings, part)
-        usual = np.diag(scores)[is_plain]
-        acoustics = embeddings.acoustics.reshape(len(scores), _SPEAKERS, -1)
-        inflations, plain = (scores - usual.mean()) / usual.std(), embeddings.acoustics[is_plain.repeat(_SPEAKERS)]
-        models.append(train_fault_model(acoustics, inflations, plain, seeded(seed, "fit")))
+        inflations, rng = mean_scores(backend, embeddings, part), seeded(seed, "fit")
+        usual = np.diag(inflations)[is_plain]
+        inflations = (inflations - usual.mean()) / usual.std()
+        directions = np.vstack([backend.directions(block)[part] for block in backend.blocks(embeddings)])
+        axes, _ = fault_axes(directions, FAULT_AXES, rng)
+        measures = fault_inputs(embeddings.acoustics, directions @ axes).reshape(len(is_plain), _SPEAKERS, -1)
+        models.append(train_fault_model(axes, measures, inflations, is_plain, rng))
     return tuple(models)

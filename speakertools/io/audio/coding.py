@@ -1,16 +1,19 @@
-"""Pass samples through a lossy codec and back, in memory."""
+"""Pass samples through a lossy codec and back, or through one of FFmpeg's filters, in memory."""
 
 import io
-from collections.abc import Iterable
+import subprocess
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
 
 from speakertools.arrays import Floats
+from speakertools.errors import InputError
 from speakertools.io.audio.decoder import FULL_SCALE
 from speakertools.io.audio.file import AudioFile
 
-Codec = Literal["mp3", "opus", "aac", "mp2", "g723", "g726", "sbc"]
+Codec = Literal["mp3", "opus", "aac", "mp2", "g723", "g726", "sbc", "realaudio", "adpcm"]
 _ENCODERS = {  # each with a container
     "mp3": ("libmp3lame", "mp3"),
     "opus": ("libopus", "ogg"),
@@ -19,6 +22,8 @@ _ENCODERS = {  # each with a container
     "g723": ("g723_1", "wav"),
     "g726": ("g726", "wav"),
     "sbc": ("sbc", "sbc"),
+    "realaudio": ("real_144", "rm"),
+    "adpcm": ("adpcm_ima_wav", "wav"),
 }
 
 
@@ -53,3 +58,35 @@ def through_codec(samples: Floats, rate: int, codec: Codec, bits_per_second: int
         else:
             blocks = list(AudioFile(file).blocks(0, rate))
     return np.resize(np.concatenate(blocks), len(samples))
+
+
+def through_filter(samples: Floats, rate: int, name: str, options: Mapping[str, float]) -> Floats:
+    """As many samples."""
+    import av
+
+    graph = av.filter.Graph()
+    graph.threads = 1
+    source = graph.add_abuffer(sample_rate=rate, format="fltp", layout="mono")
+    chosen = graph.add(name, ":".join(f"{key}={value}" for key, value in options.items()))
+    graph.link_nodes(source, chosen, graph.add("aformat", "fltp"), graph.add("abuffersink")).configure()
+    frame = av.AudioFrame.from_ndarray(np.asarray(samples[None] / FULL_SCALE, np.float32), "fltp", "mono")
+    frame.rate, frame.pts = rate, 0
+    graph.push(frame)
+    graph.push(None)
+    blocks = []
+    with suppress(av.EOFError):
+        while isinstance(block := graph.pull(), av.AudioFrame):
+            blocks.append(block.to_ndarray()[0])
+    return np.resize(np.concatenate(blocks) * FULL_SCALE, len(samples))
+
+
+def through_program(samples: Floats, rate: int, ffmpeg: str, form: str, options: str) -> Floats:
+    """As many samples. The program `ffmpeg` has speech codecs that PyAV's library lacks."""
+    raw, common = ["-f", "f32le", "-ar", str(rate)], [ffmpeg, "-nostdin", "-v", "error"]
+    data = np.asarray(samples / FULL_SCALE, "<f4").tobytes()
+    for way in ([*raw, "-i", "-", *options.split(), "-f", form], ["-f", form, "-i", "-", *raw]):
+        try:
+            data = subprocess.run([*common, *way, "-"], input=data, capture_output=True, check=True).stdout
+        except (OSError, subprocess.CalledProcessError):
+            raise InputError(f"{ffmpeg} cannot code with '{options}'; give a full FFmpeg, such as Debian's") from None
+    return np.resize(np.frombuffer(data, "<f4") * FULL_SCALE, len(samples))

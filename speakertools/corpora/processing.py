@@ -1,0 +1,117 @@
+"""Random chains of effects, with real codecs and filters among them.
+
+Users' recordings have faults that no encoder's training had, so the back ends are fitted under these.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from speakertools.arrays import Floats
+from speakertools.corpora.conditions import LEVEL, Condition
+from speakertools.corpora.effects import WAVEFORM_EFFECTS, Effect
+from speakertools.corpora.pulse_vocoder import pulse_vocoded
+from speakertools.corpora.sounds import Sounds, levelled
+from speakertools.corpora.spectral_effects import SPECTRAL_EFFECTS
+from speakertools.features.detection import RATE
+from speakertools.io.audio.coding import Codec, through_codec, through_filter, through_program
+
+_STARVED_CODECS: tuple[tuple[int, Codec, int], ...] = (  # with samples and bits per second
+    *((RATE, "mp3", 8000), (RATE, "aac", 8000), (RATE, "aac", 11000), (RATE, "opus", 5000), (RATE, "mp2", 16000)),
+    *((8000, "opus", 5000), (8000, "g723", 6300), (8000, "g726", 16000), (RATE, "sbc", 28000), (RATE, "sbc", 40000)),
+    *((8000, "realaudio", 8000), (8000, "mp3", 8000), (11025, "adpcm", 44100), (12000, "adpcm", 48000)),
+)
+_SPEECH_CODECS = (  # that need the program: samples per second, a container and options
+    *((RATE, "ogg", f"-c:a libspeex -cbr_quality {quality}") for quality in (0, 1, 2, 3, 4)),
+    *((8000, "ogg", f"-c:a libspeex -cbr_quality {quality}") for quality in (0, 1, 2)),
+    *((8000, "codec2", f"-c:a libcodec2 -mode {mode}") for mode in ("3200", "1600", "700C")),
+    (8000, "gsm", "-c:a libgsm"),
+)
+# FFmpeg's, with the range of each option.
+_FILTERS: tuple[tuple[str, dict[str, tuple[float, float]]], ...] = (
+    ("afreqshift", {"shift": (20, 300)}),
+    ("afreqshift", {"shift": (-150, 150)}),
+    ("afftdn", {"nr": (10, 60), "nf": (-55, -22)}),
+    ("anlmdn", {"s": (0.2, 8), "r": (0.002, 0.006)}),
+    ("agate", {"threshold": (0.02, 0.12), "ratio": (2, 12), "range": (0, 0.1), "attack": (1, 20), "release": (10, 99)}),
+    ("crystalizer", {"i": (-9, 9)}),
+    ("atempo", {"tempo": (0.7, 1.5)}),
+    ("bass", {"g": (-20, 20), "f": (80, 400)}),
+    ("aphaser", {"decay": (0.4, 0.85), "delay": (0.5, 5), "speed": (0.1, 2), "in_gain": (0.05, 0.1)}),
+)
+_SECOND_EFFECT_SHARE, _CONDITION_SHARE = 0.2, 0.3
+_TELEPHONE_SHARE, _HARSH_SHARE = 0.4, 0.2  # of those conditions
+
+
+def _starved(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
+    """A codec at the least rate that it takes."""
+    import soxr
+
+    rate, codec, bits = _STARVED_CODECS[settings.integers(len(_STARVED_CODECS))]
+    coded = through_codec(soxr.resample(LEVEL * samples, RATE, rate), rate, codec, bits)
+    return np.resize(soxr.resample(coded, rate, RATE), len(samples))
+
+
+def _transposed(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
+    """Higher or lower at the same pace, as a voice changer makes it."""
+    import soxr
+
+    factor = 2 ** settings.uniform(-0.35, 0.35)
+    played = np.resize(soxr.resample(LEVEL * samples, RATE * factor, RATE), 2 * len(samples))
+    return through_filter(played, RATE, "atempo", {"tempo": 1 / factor})[: len(samples)]
+
+
+def _speech_coded(ffmpeg: str, samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
+    import soxr
+
+    rate, form, options = _SPEECH_CODECS[settings.integers(len(_SPEECH_CODECS))]
+    coded = through_program(soxr.resample(LEVEL * samples, RATE, rate), rate, ffmpeg, form, options)
+    return np.resize(soxr.resample(coded, rate, RATE), len(samples))
+
+
+def require_speech_codecs(ffmpeg: str) -> None:
+    """Before a long training, which needs them only at its end."""
+    for rate, form, options in _SPEECH_CODECS:
+        through_program(np.zeros(rate), rate, ffmpeg, form, options)
+
+
+def _filtered(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
+    name, ranges = _FILTERS[settings.integers(len(_FILTERS))]
+    return through_filter(LEVEL * samples, RATE, name, {key: settings.uniform(*each) for key, each in ranges.items()})
+
+
+_EFFECTS: tuple[Effect, ...] = (
+    *WAVEFORM_EFFECTS,
+    *SPECTRAL_EFFECTS,
+    *[pulse_vocoded] * 3,
+    *[_starved] * 3,
+    *[_filtered] * 6,
+    _transposed,
+)
+
+
+@dataclass(frozen=True)
+class Processing:
+    """One or two effects and perhaps a condition, in any order. Recordings under it share all the settings."""
+
+    steps: tuple[Condition | tuple[Effect, int], ...]  # an effect has the seed of its settings
+
+    def apply(self, samples: Floats, rng: "np.random.Generator") -> Floats:
+        """As many samples."""
+        for step in self.steps:
+            if isinstance(step, Condition):
+                samples = step.apply(samples, rng)
+            else:
+                samples = step[0](levelled(samples), np.random.default_rng(step[1]), rng)
+        return np.round(LEVEL * levelled(samples))  # as a file has them
+
+
+def draw_processing(sounds: Sounds, rng: "np.random.Generator") -> Processing:
+    effects = [*_EFFECTS, *([partial(_speech_coded, sounds.ffmpeg)] * 4 if sounds.ffmpeg else [])]
+    chosen = rng.integers(len(effects), size=1 + (rng.random() < _SECOND_EFFECT_SHARE))
+    steps: list[Condition | tuple[Effect, int]] = [(effects[index], int(rng.integers(1 << 31))) for index in chosen]
+    has_condition, telephone, harsh = rng.random(3) < (_CONDITION_SHARE, _TELEPHONE_SHARE, _HARSH_SHARE)
+    if has_condition:
+        steps.insert(rng.integers(len(steps) + 1), Condition.draw(sounds, [], telephone, harsh, rng))
+    return Processing(tuple(steps))
