@@ -24,7 +24,10 @@ _SEED, _THREADS = 0, 2
 # These were chosen on tasks of dev-other and of speechocean762's training adults.
 _MARGINS = {
     "offset": -1.4,  # a name takes more
-    "company": 1.0,  # above all while few are enrolled, when nothing shows what a stranger shares, such as an accent
+    # With few enrolled, nothing shows what a stranger shares with them, such as an accent. So only with many is that
+    # given back, to a cosine from 0.55 up, and a good match gains more: it may have thousands to stand out from.
+    "company": -1.4,
+    "score_by_company": 5.0,
     "others": -2.0,  # the fit takes only three quarters of what all speakers share out of the score
     "lone_inflation": -0.3,
 }

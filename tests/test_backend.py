@@ -107,9 +107,9 @@ def test_a_pair_scores_as_it_would_with_one_speaker_enrolled():
 
 @given(st.floats(0.1, 100), st.floats(0.1, 100), st.floats(4000, 8000), st.floats(4000, 8000))
 def test_a_higher_cosine_never_lowers_the_ratio(enrolled_seconds, test_seconds, enrolled_hertz, test_hertz):
-    angles = np.linspace(np.pi / 2, 0, 10)
-    tests = embeddings(np.column_stack([np.cos(angles), np.sin(angles)]), test_seconds, test_hertz)
-    assert (np.diff(scores(CAMPPLUS, embeddings([[1, 0]], enrolled_seconds, enrolled_hertz), tests)[:, 0]) > 0).all()
+    angles, plane = np.linspace(np.pi / 2, 0, 10), np.eye(2, 192)
+    tests = embeddings(np.column_stack([np.cos(angles), np.sin(angles)]) @ plane, test_seconds, test_hertz)
+    assert (np.diff(scores(CAMPPLUS, embeddings(plane[:1], enrolled_seconds, enrolled_hertz), tests)[:, 0]) > 0).all()
 
 
 @given(st.lists(st.floats(0.1, 100), min_size=1, max_size=6))

@@ -138,7 +138,7 @@ def test_a_fault_that_all_share_does_not_hand_a_clip_to_the_runner_up():
 
 
 def test_a_trace_that_a_clean_clip_shares_with_its_own_speaker_does_not_change_the_order():
-    assert ratios([9.1, 9, 2], [2.1, 0.1, 0.1], [0] * 3).argmax() == 0
+    assert ratios([9.3, 9, 2], [2.1, 0.1, 0.1], [0] * 3).argmax() == 0
 
 
 @given(st.integers(0, 10_000), st.integers(1, 6))

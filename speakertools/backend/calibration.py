@@ -49,7 +49,7 @@ TERMS = (
 _COLOURING_RANGE = (0.5, 3.0)
 _CLARITY_RANGE = (0.5, 1.5)  # of novelty below the usual: from a common quiet room to the clearest that training had
 _USUAL_INFLATION = 1.5  # that one clean session shows. It helps to tell the speaker, so only what is past it counts.
-_INFLATION_SLACK = 2  # that a clean clip can seem to share with its own speaker, and with no other
+_INFLATION_SLACK = 2.5  # that a clean clip can seem to share with its own speaker, and with no other
 _TAIL_SLOPE = 0.5  # past the ratios that the training speakers could support. It is above 0, to keep the order.
 
 
