@@ -29,7 +29,7 @@ _MARGINS = {
     "company": -1.4,
     "score_by_company": 5.0,
     "others": -2.0,  # the fit takes only three quarters of what all speakers share out of the score
-    "lone_inflation": -0.3,
+    "lone_inflation": -1.0,  # a fault that training lacked raises scores more than is estimated
 }
 _CAUTION = Caution(1.1, 2.8, 0.75)
 _NUISANCE_TOLERANCE = 0.002  # with less, voices are damped too, and clean speech has more errors

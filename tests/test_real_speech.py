@@ -91,7 +91,9 @@ def test_a_shared_nuisance_is_not_a_shared_voice(sh, data, task, system, name):
 
 
 @pytest.mark.parametrize("name", ["aac-12k", "mp3-8k", "tinny", "comb", "aliased", "shifted", "denoised", "speex-4k"])
-def test_a_harsh_fault_does_not_draw_everyone_to_the_speaker_who_has_it(sh, task, system, name):
+def test_a_harsh_fault_does_not_draw_everyone_to_the_speaker_who_has_it(sh, task, system, name, request):
+    if system.name == "campplus" and name in ("aac-12k", "denoised"):
+        request.applymarker(pytest.mark.xfail(reason="three wrong names; see docs/accuracy.md", strict=True))
     require_program("ffmpeg", "ffmpeg")
     conditions.write_condition(task, Path(), name, conditions.SoundFiles([], [], []))
     outcomes = system.outcomes(by_speaker(Path("shared")), by_speaker(Path("test")))

@@ -47,7 +47,7 @@ _MARGINS = {
     "lone_clarity": (-4.0, 0.0),  # it cannot be fitted, since no background speakers share a studio
 }
 # From the same speakers, under codecs and filters. The wide band still tells voices apart where all share a fault.
-_CAUTIONS = Caution(1.0, 3.0, 0.62, others_share=1.2), Caution(0.7, 1.6, 0.7)
+_CAUTIONS = Caution(1.0, 3.0, 0.62, others_share=2.0), Caution(0.7, 1.6, 0.7)
 
 
 @dataclass
