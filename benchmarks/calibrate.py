@@ -10,6 +10,7 @@ from speakertools.backend.cosine import CosineBackend
 from speakertools.backend.doubt import Caution
 from speakertools.backend.training import BAND_TERMS, CURVE_TERMS, FAULT_TERMS, PLAIN_TERMS, fit_calibration
 from speakertools.corpora import librispeech, speechocean
+from speakertools.corpora.processing import require_speech_codecs
 from speakertools.corpora.sounds import Sounds
 from speakertools.encoders.pretrained import CAMPPLUS, open_campplus
 from speakertools.store.backend import CAMPPLUS_BACKEND, TrainedBackend, write_backend
@@ -20,7 +21,7 @@ from speakertools.training.sessions import choose_held_out, sessions_of
 
 _SPEAKERS_PER_CORPUS, _CONDITIONS, _EPISODES = 60, 270, 20_000
 _TERMS = PLAIN_TERMS + CURVE_TERMS + BAND_TERMS + FAULT_TERMS
-_SEED, _THREADS = 0, 2
+_SEED, _THREADS, _FFMPEG = 0, 2, "ffmpeg"
 # These were chosen on tasks of dev-other and of speechocean762's training adults.
 _MARGINS = {
     "offset": -1.4,  # a name takes more
@@ -40,13 +41,14 @@ _STRANGENESS_SCALE = 0.5  # of each side's vector. Most faults that are strange 
 @click.option("--corpora", envvar="CORPORA", type=click.Path(exists=True, path_type=Path), required=True)
 @click.option("--sounds", type=click.Path(exists=True), required=True, help="With the folders noise, music and rooms.")
 def main(corpora: Path, sounds: str) -> None:
+    require_speech_codecs(_FFMPEG)
     sources = [corpus.prepare(corpora).parts["background"] for corpus in (librispeech, speechocean)]
     sessions, encoder, detector = sessions_of(sources, 10_000, _SEED), open_campplus(), read_detector()
     others = Sounds.gather(f"{sounds}/noise", f"{sounds}/music", f"{sounds}/rooms", _SEED, len(sessions))
     chosen = choose_held_out(sessions, _SPEAKERS_PER_CORPUS)
     apart = [each for each in sessions if (each.source, each.speaker) in chosen]
     rest = [each for each in sessions if (each.source, each.speaker) not in chosen]
-    others = replace(others, ffmpeg="ffmpeg")
+    others = replace(others, ffmpeg=_FFMPEG)
     (found,) = fault_sets(rest, detector, others, [encoder], _SEED, _THREADS)
     if found is None:
         raise click.UsageError(f"{corpora} has too few background speakers")

@@ -13,8 +13,9 @@ from scipy.signal import welch
 from speakertools.arrays import seeded
 from speakertools.corpora import processing, spectral_effects
 from speakertools.corpora.processing import draw_processing
-from speakertools.corpora.pulse_vocoder import inverse_filters, log_areas, pulse_vocoded
+from speakertools.corpora.pulse_vocoder import pulse_vocoded
 from speakertools.corpora.sounds import Sounds, levelled
+from speakertools.corpora.speech_analysis import inverse_filters, log_areas
 from speakertools.corpora.synthetic import stray_sentence
 from speakertools.features.framing import frames_of
 from speakertools.io.audio.coding import through_filter, through_program
@@ -41,15 +42,23 @@ def test_recordings_under_one_processing_share_its_settings(seed):
 
 def test_linear_prediction_matches_scipy():
     frames = SENTENCE[8000:9600].reshape(4, 400) * np.hamming(400)
-    for frame, inverse in zip(frames, inverse_filters(log_areas(frames, 10)), strict=True):
+    for frame, inverse in zip(
+        frames, inverse_filters(log_areas(np.abs(np.fft.rfft(frames, 800)) ** 2, 10)), strict=True
+    ):
         lags = np.correlate(frame, frame, "full")[399:410] * np.r_[1 + 1e-5, np.ones(10)]
         np.testing.assert_allclose(inverse[1:], -solve_toeplitz(lags[:-1], lags[1:]), atol=1e-4)
 
 
-@pytest.mark.parametrize("vocoder", [spectral_effects._vocoded, pulse_vocoded, processing._transposed])
+@pytest.mark.parametrize(
+    "effect",
+    [
+        *(spectral_effects._vocoded, spectral_effects._sparse, spectral_effects._band_by_band),
+        *(pulse_vocoded, processing._transposed),
+    ],
+)
 @pytest.mark.parametrize("seed", range(6))
-def test_a_vocoder_keeps_the_syllables(vocoder, seed):
-    made = vocoder(levelled(SENTENCE), seeded(seed), seeded(0))
+def test_an_effect_keeps_the_syllables(effect, seed):
+    made = effect(levelled(SENTENCE), seeded(seed), seeded(0))
     assert np.corrcoef(loudness(made), loudness(SENTENCE))[0, 1] > 0.6
 
 

@@ -64,6 +64,17 @@ def _distorted(samples: Floats, settings: "np.random.Generator", _: "np.random.G
     return np.asarray(ways[settings.integers(len(ways))])
 
 
+def _despiked(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
+    """A running median, or steps that are limited, as a declicker or an overloaded delta modulator leaves them."""
+    from scipy.ndimage import median_filter
+    from scipy.signal import lfilter
+
+    leak, limit = [1, -settings.uniform(0.7, 0.98)], log_uniform(settings, 0.05, 0.6)
+    if settings.random() < 0.4:
+        return np.asarray(median_filter(samples, int(settings.integers(2, 8))))
+    return np.asarray(lfilter([1], leak, np.clip(lfilter(leak, 1, samples), -limit, limit)))
+
+
 def _aliased(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
     """To a lower rate and back, without a filter."""
     times = np.arange(len(samples))
@@ -100,5 +111,5 @@ def _interrupted(samples: Floats, settings: "np.random.Generator", rng: "np.rand
 # Those that vary most come twice.
 WAVEFORM_EFFECTS: tuple[Effect, ...] = (
     *(_cut, _equalised, _noisy, _aliased) * 2,
-    *(_echoed, _compressed, _distorted, _whining, _interrupted),
+    *(_echoed, _compressed, _distorted, _despiked, _whining, _interrupted),
 )

@@ -3,6 +3,7 @@
 Users' recordings have faults that no encoder's training had, so the back ends are fitted under these.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -21,6 +22,7 @@ _STARVED_CODECS: tuple[tuple[int, Codec, int], ...] = (  # with samples and bits
     *((RATE, "mp3", 8000), (RATE, "aac", 8000), (RATE, "aac", 11000), (RATE, "opus", 5000), (RATE, "mp2", 16000)),
     *((8000, "opus", 5000), (8000, "g723", 6300), (8000, "g726", 16000), (RATE, "sbc", 28000), (RATE, "sbc", 40000)),
     *((8000, "realaudio", 8000), (8000, "mp3", 8000), (11025, "adpcm", 44100), (12000, "adpcm", 48000)),
+    *((RATE, "aac", 13000), (RATE, "one-bit", RATE), (32000, "one-bit", 32000)),
 )
 _SPEECH_CODECS = (  # that need the program: samples per second, a container and options
     *((RATE, "ogg", f"-c:a libspeex -cbr_quality {quality}") for quality in (0, 1, 2, 3, 4)),
@@ -34,6 +36,9 @@ _FILTERS: tuple[tuple[str, dict[str, tuple[float, float]]], ...] = (
     ("afreqshift", {"shift": (-150, 150)}),
     ("afftdn", {"nr": (10, 60), "nf": (-55, -22)}),
     ("anlmdn", {"s": (0.2, 8), "r": (0.002, 0.006)}),
+    ("afwtdn", {"sigma": (0.002, 0.02), "wavet": (0, 6), "levels": (2, 10), "percent": (70, 100)}),
+    ("afwtdn", {"sigma": (0.01, 0.06), "wavet": (2, 6), "levels": (5, 10), "softness": (0, 2)}),
+    ("aexciter", {"amount": (2, 10), "freq": (2000, 4000), "drive": (3, 10)}),
     ("agate", {"threshold": (0.02, 0.12), "ratio": (2, 12), "range": (0, 0.1), "attack": (1, 20), "release": (10, 99)}),
     ("crystalizer", {"i": (-9, 9)}),
     ("atempo", {"tempo": (0.7, 1.5)}),
@@ -44,13 +49,16 @@ _SECOND_EFFECT_SHARE, _CONDITION_SHARE = 0.2, 0.3
 _TELEPHONE_SHARE, _HARSH_SHARE = 0.4, 0.2  # of those conditions
 
 
-def _starved(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
-    """A codec at the least rate that it takes."""
+def _coded_at(rate: int, samples: Floats, code: Callable[[Floats], Floats]) -> Floats:
     import soxr
 
+    return np.resize(soxr.resample(code(soxr.resample(LEVEL * samples, RATE, rate)), rate, RATE), len(samples))
+
+
+def _starved(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
+    """A codec at the least rate that it takes."""
     rate, codec, bits = _STARVED_CODECS[settings.integers(len(_STARVED_CODECS))]
-    coded = through_codec(soxr.resample(LEVEL * samples, RATE, rate), rate, codec, bits)
-    return np.resize(soxr.resample(coded, rate, RATE), len(samples))
+    return _coded_at(rate, samples, lambda resampled: through_codec(resampled, rate, codec, bits))
 
 
 def _transposed(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
@@ -63,11 +71,8 @@ def _transposed(samples: Floats, settings: "np.random.Generator", _: "np.random.
 
 
 def _speech_coded(ffmpeg: str, samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
-    import soxr
-
     rate, form, options = _SPEECH_CODECS[settings.integers(len(_SPEECH_CODECS))]
-    coded = through_program(soxr.resample(LEVEL * samples, RATE, rate), rate, ffmpeg, form, options)
-    return np.resize(soxr.resample(coded, rate, RATE), len(samples))
+    return _coded_at(rate, samples, lambda resampled: through_program(resampled, rate, ffmpeg, form, options))
 
 
 def require_speech_codecs(ffmpeg: str) -> None:
@@ -84,9 +89,9 @@ def _filtered(samples: Floats, settings: "np.random.Generator", _: "np.random.Ge
 _EFFECTS: tuple[Effect, ...] = (
     *WAVEFORM_EFFECTS,
     *SPECTRAL_EFFECTS,
-    *[pulse_vocoded] * 3,
-    *[_starved] * 3,
-    *[_filtered] * 6,
+    *[pulse_vocoded] * 4,
+    *[_starved] * 4,
+    *[_filtered] * 9,
     _transposed,
 )
 
@@ -108,7 +113,7 @@ class Processing:
 
 
 def draw_processing(sounds: Sounds, rng: "np.random.Generator") -> Processing:
-    effects = [*_EFFECTS, *([partial(_speech_coded, sounds.ffmpeg)] * 4 if sounds.ffmpeg else [])]
+    effects = [*_EFFECTS, *([partial(_speech_coded, sounds.ffmpeg)] * 5 if sounds.ffmpeg else [])]
     chosen = rng.integers(len(effects), size=1 + (rng.random() < _SECOND_EFFECT_SHARE))
     steps: list[Condition | tuple[Effect, int]] = [(effects[index], int(rng.integers(1 << 31))) for index in chosen]
     has_condition, telephone, harsh = rng.random(3) < (_CONDITION_SHARE, _TELEPHONE_SHARE, _HARSH_SHARE)

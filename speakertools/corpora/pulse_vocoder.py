@@ -5,45 +5,18 @@ import numpy as np
 from speakertools.arrays import Floats
 from speakertools.corpora.effects import with_gains
 from speakertools.corpora.sounds import log_uniform
-from speakertools.encoders.encoder import FRAME_LENGTH, FRAMES_PER_SECOND
+from speakertools.corpora.speech_analysis import inverse_filters, log_areas, smooth_pitch
+from speakertools.encoders.encoder import FRAMES_PER_SECOND
 from speakertools.features.detection import RATE
 from speakertools.features.framing import frames_of
-from speakertools.features.pitch import MIDDLE_PITCH_HZ, pitch_and_voicing
 
 _UNVOICED_SECONDS = 0.01  # of hiss, in place of a period
 
 
-def _stepped_up(inverse: Floats, reflections: Floats) -> Floats:
-    """One order of Levinson's recursion, for (rows, order) inverse filters."""
-    longer = np.pad(inverse, ((0, 0), (0, 1)))
-    return np.asarray(longer + reflections[:, None] * longer[:, ::-1])
-
-
-def log_areas(frames: Floats, poles: int) -> Floats:
-    """(frames, poles): half the log area ratios of linear prediction. Any values give a stable filter."""
-    lags = np.fft.irfft(np.abs(np.fft.rfft(frames, 2 * frames.shape[1])) ** 2 + 1e-6)[:, : poles + 1]
-    inverse: Floats = np.ones((len(frames), 1))
-    error, found = lags[:, 0] * (1 + 1e-5), []
-    for order in range(1, poles + 1):
-        found.append(-np.vecdot(inverse, lags[:, order:0:-1]) / error)
-        inverse, error = _stepped_up(inverse, found[-1]), error * (1 - found[-1] ** 2)
-    return np.asarray(np.arctanh(found).T)
-
-
-def inverse_filters(areas: Floats) -> Floats:
-    inverse: Floats = np.ones((len(areas), 1))
-    for reflections in np.tanh(areas).T:
-        inverse = _stepped_up(inverse, reflections)
-    return inverse
-
-
 def _periods(samples: Floats, rate: int, least_voicing: float) -> tuple[list[int], list[bool]]:
     """The edges of the periods, in samples at `rate`, and whether each is voiced."""
-    from scipy.ndimage import median_filter
-
-    padded, count = np.pad(samples, (FRAME_LENGTH // 2, RATE // 10)), len(samples) * FRAMES_PER_SECOND // RATE + 1
-    log_pitch, voicing = median_filter(pitch_and_voicing(padded, RATE, count), (3, 1)).T
-    lengths = np.where(voicing > least_voicing, np.exp(-log_pitch) / MIDDLE_PITCH_HZ, _UNVOICED_SECONDS) * rate
+    pitch, voicing = smooth_pitch(samples)
+    lengths = np.where(voicing > least_voicing, 1 / pitch, _UNVOICED_SECONDS) * rate
     edges, is_voiced = [0], []
     while edges[-1] < len(samples) * rate // RATE:
         frame = edges[-1] * FRAMES_PER_SECOND // rate
@@ -61,7 +34,8 @@ def pulse_vocoded(samples: Floats, settings: "np.random.Generator", rng: "np.ran
     shift, length = (int(rate * settings.uniform(*seconds)) for seconds in ((0.01, 0.03), (0.016, 0.035)))
     lifted = lfilter(emphasis, 1, soxr.resample(samples, RATE, rate))
     frames = frames_of(np.pad(lifted, (length // 2, length + 2 * shift)), length, shift)
-    areas = log_areas(frames * np.hamming(length), rate // 1000 + int(settings.integers(0, 5)))
+    powers = np.abs(np.fft.rfft(frames * np.hamming(length), 2 * length)) ** 2
+    areas = log_areas(powers, rate // 1000 + int(settings.integers(0, 5)))
     steps = log_uniform(settings, 0.05, 0.4) * np.linspace(0.5, 1.7, areas.shape[1])
     tracks = np.column_stack(
         [frames.std(axis=1), steps * np.round(areas / steps + settings.normal(0, 0.2, len(steps)))]

@@ -7,10 +7,10 @@ import numpy as np
 from speakertools.arrays import Array, Floats
 from speakertools.corpora.effects import Effect, with_gains
 from speakertools.corpora.sounds import levelled, log_uniform
+from speakertools.corpora.speech_analysis import inverse_filters, log_areas, smooth_pitch
 from speakertools.encoders.encoder import FRAME_SHIFT
 from speakertools.features.detection import RATE
 from speakertools.features.framing import frames_of
-from speakertools.features.pitch import MIDDLE_PITCH_HZ, pitch_and_voicing
 
 _VOCODER_FRAME = 512  # samples
 
@@ -40,6 +40,35 @@ def _suppressed(samples: Floats, settings: "np.random.Generator", rng: "np.rando
         return np.asarray(spectra * np.maximum(gains, floor))
 
     return _by_frames(samples + noise_level * rng.standard_normal(len(samples)), length, subtract)
+
+
+def _band_by_band(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
+    """Each band's gain follows its own level, as in a multiband compressor, a de-esser or a learnt denoiser."""
+    from scipy.ndimage import uniform_filter
+
+    length, reach = int(settings.choice([128, 256, 512])), (settings.integers(1, 6), int(log_uniform(settings, 1, 30)))
+    places = np.linspace(0, 3, length // 2 + 1)
+    slopes = settings.uniform(-0.4, 0.8) + np.interp(places, range(4), settings.normal(0, 0.15, 4))
+    knees = np.interp(places, range(4), settings.uniform(-2, 1) + settings.normal(0, 0.5, 4))  # nepers, from the median
+
+    def follow(spectra: Array) -> Array:
+        levels = np.log(np.abs(uniform_filter(np.abs(spectra) ** 2, reach)) + 1e-4)
+        excess = levels - np.median(levels, axis=0) - knees
+        return np.asarray(spectra * np.exp(slopes * np.where(slopes > 0, excess.clip(-8, 0), excess.clip(0))))
+
+    return _by_frames(samples, length, follow)
+
+
+def _sparse(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
+    """Without the small coefficients of a transform that has no overlap. Its bands then alias into each other."""
+    from scipy.fft import dct, idct
+
+    length, least = int(log_uniform(settings, 4, 300)), log_uniform(settings, 0.05, 0.9)
+    values = dct(np.pad(samples, (0, -len(samples) % length)).reshape(-1, length), norm="ortho")
+    is_kept = np.abs(values) > least
+    ways = [values * is_kept, (values - least * np.sign(values)) * is_kept, 2 * least * np.round(values / least / 2)]
+    changed = values + settings.uniform(0.8, 1) * (ways[settings.integers(len(ways))] - values)
+    return np.asarray(idct(changed, norm="ortho").ravel()[: len(samples)])
 
 
 def _pruned(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
@@ -81,12 +110,9 @@ def _reshaped(samples: Floats, settings: "np.random.Generator", _: "np.random.Ge
 
 def _all_pole(powers: Floats, poles: int, emphasis: float) -> Array:
     """The filter of linear prediction for each of (frames, bins) power spectra."""
-    from scipy.linalg import toeplitz
-
     lift = np.linspace(1 - emphasis, 1, powers.shape[1])
-    lags = np.fft.irfft(lifted := powers * lift**2 + 1e-6)[:, : poles + 1]
-    predictors = np.linalg.solve(lags[:, toeplitz(np.arange(poles))], lags[:, 1:, None])[..., 0]
-    inverse = np.fft.rfft(np.pad(-predictors, ((0, 0), (1, 0)), constant_values=1), 2 * powers.shape[1] - 2)
+    lifted = powers * lift**2 + 1e-6
+    inverse = np.fft.rfft(inverse_filters(log_areas(lifted, poles)), 2 * powers.shape[1] - 2)
     return np.asarray(np.sqrt((lifted * np.abs(inverse) ** 2).mean(axis=1, keepdims=True)) / inverse / lift)
 
 
@@ -105,12 +131,9 @@ def _quantised(filters: Array, settings: "np.random.Generator") -> Array:
 
 def _pulses(samples: Floats, settings: "np.random.Generator", rng: "np.random.Generator") -> Floats:
     """One for each period of the voice, and hiss where it is unvoiced."""
-    from scipy.ndimage import median_filter
-
-    tracks = pitch_and_voicing(np.pad(samples, (0, RATE // 10)), RATE, len(samples) // FRAME_SHIFT + 1)
     held = settings.integers(1, 5)  # frames
-    log_pitch, voicing = median_filter(tracks, (3, 1))[::held].repeat(held * FRAME_SHIFT, axis=0)[: len(samples)].T
-    pulses = levelled(np.diff(np.floor(np.cumsum(np.exp(log_pitch), dtype=float) * MIDDLE_PITCH_HZ / RATE), prepend=0))
+    pitch, voicing = (track[::held].repeat(held * FRAME_SHIFT)[: len(samples)] for track in smooth_pitch(samples))
+    pulses = levelled(np.diff(np.floor(np.cumsum(pitch, dtype=float) / RATE), prepend=0))
     hiss = rng.standard_normal(len(samples))
     voiced = pulses - pulses.mean() + settings.choice([0, settings.uniform(0.1, 1)]) * hiss
     return np.where(voicing > settings.uniform(0.05, 0.35), voiced, hiss)
@@ -144,4 +167,8 @@ def _vocoded(samples: Floats, settings: "np.random.Generator", rng: "np.random.G
 
 
 # Vocoders differ most, and are the hardest to tell from a voice.
-SPECTRAL_EFFECTS: tuple[Effect, ...] = (*[_vocoded] * 3, _suppressed, _pruned, _rephased, _rephased, _reshaped)
+SPECTRAL_EFFECTS: tuple[Effect, ...] = (
+    *[_vocoded] * 4,
+    *(_band_by_band, _sparse, _rephased) * 2,
+    *(_suppressed, _pruned, _reshaped),
+)

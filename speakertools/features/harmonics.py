@@ -1,8 +1,10 @@
 """Whether a voice's harmonics are where nature puts them. Vocoders, frequency shifts and aliasing all move them."""
 
+from functools import cache
+
 import numpy as np
 
-from speakertools.arrays import Floats
+from speakertools.arrays import Array, Floats
 
 _FFT = 1024  # samples at 16 kHz, so a bin is 15.6 Hz
 _VOICE_BINS = slice(14, 218)  # 220 to 3,400 Hz
@@ -11,7 +13,6 @@ _SMOOTH_BINS = 25  # 390 Hz, which spans a high voice's harmonics
 _PERIODS = np.arange(40, 230)  # samples: pitches from 400 down to 70 Hz
 _PITCH_BINS = slice(6, 96)  # 90 to 1,500 Hz, where harmonics are clearest
 _BAND_EDGES = (6, 58, 110, 162, 218, 270, 360, 450)  # bins, from 90 Hz to 7 kHz
-_COMBS = np.exp(np.float32(-2 * np.pi / _FFT) * np.outer(_PERIODS, np.arange(_BAND_EDGES[-1])).astype("f4") * 1j)
 # Twice the bin of a mirror, in ranges that each hold a common rate: 4, 5.3, 6, 8 and 11 kHz among them.
 _MIRROR_EDGES = (100, 190, 230, 290, 360, 430, 500, 525, 650, 760, 900)
 _IS_VOICE_BAND = np.array(_BAND_EDGES[1:]) <= _VOICE_BINS.stop
@@ -20,6 +21,13 @@ HARMONICS_IN_VOICE_BANDS = np.concatenate(
     [[True, True], _IS_VOICE_BAND, _IS_VOICE_BAND, _IS_VOICE_BAND[1:], np.zeros(len(_MIRROR_EDGES) - 1, bool)]
 )
 HARMONICS_SIZE = len(HARMONICS_IN_VOICE_BANDS)
+
+
+@cache
+def _combs() -> Array:
+    """(periods, bins)"""
+    turns = np.outer(_PERIODS, np.arange(_BAND_EDGES[-1])).astype("f4")
+    return np.asarray(np.exp(np.float32(-2 * np.pi / _FFT) * turns * 1j))
 
 
 def _ripples(powers: Floats) -> Floats:
@@ -32,11 +40,11 @@ def _ripples(powers: Floats) -> Floats:
 
 def _series(ripples: Floats) -> Floats:
     """How each frame fits its best comb. The phase is 0 if the harmonics are whole multiples of their spacing."""
-    fits = ripples[:, _PITCH_BINS] @ _COMBS[:, _PITCH_BINS].T
+    fits = ripples[:, _PITCH_BINS] @ _combs()[:, _PITCH_BINS].T
     best = np.abs(fits).argmax(axis=1)
     peaks = fits[np.arange(len(fits)), best]
     phase = peaks.sum() / (np.abs(peaks).sum() + 1e-6)
-    bands = np.add.reduceat(ripples[:, : _BAND_EDGES[-1]] * _COMBS[best], _BAND_EDGES[:-1], axis=1)
+    bands = np.add.reduceat(ripples[:, : _BAND_EDGES[-1]] * _combs()[best], _BAND_EDGES[:-1], axis=1)
     depths, steps = np.abs(bands) / np.diff(_BAND_EDGES), bands[:, 1:] * bands[:, :-1].conj()
     continuity = steps.real.sum(axis=0) / (np.abs(steps).sum(axis=0) + 1e-6)  # of the series, from band to band
     return np.concatenate([[phase.real, phase.imag], depths.mean(axis=0), depths.std(axis=0), continuity])

@@ -21,10 +21,10 @@ from speakertools.training.sessions import Session
 from speakertools.transforms.pca import leading_directions
 
 _SPEAKERS = 4  # for each condition. For the same work, more conditions teach more than more speakers do.
-_CONDITIONS_PER_SPEAKER = 24
+_CONDITIONS_PER_SPEAKER = 32
 _SESSION_SECONDS, _EXCERPT_SECONDS = 25, (1.5, 6.0)
 # With their shares of the conditions. Artificial voices have as much in common as voices through one bad codec.
-_KINDS = {"plain": 0.12, "condition": 0.22, "processing": 0.64, "synthetic": 0.02}
+_KINDS = {"plain": 0.11, "condition": 0.19, "processing": 0.68, "synthetic": 0.02}
 _TELEPHONE_SHARE = 0.3  # of the second kind
 # With fewer, a model goes without fault models. After 16 speakers, one clean clip in five of a new voice was strange.
 _MIN_SPEAKERS, _MIN_PLAIN_CONDITIONS = 50, 5

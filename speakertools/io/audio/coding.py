@@ -4,7 +4,7 @@ import io
 import subprocess
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -13,7 +13,10 @@ from speakertools.errors import InputError
 from speakertools.io.audio.decoder import FULL_SCALE
 from speakertools.io.audio.file import AudioFile
 
-Codec = Literal["mp3", "opus", "aac", "mp2", "g723", "g726", "sbc", "realaudio", "adpcm"]
+if TYPE_CHECKING:
+    import av
+
+Codec = Literal["mp3", "opus", "aac", "mp2", "g723", "g726", "sbc", "realaudio", "adpcm", "one-bit"]
 _ENCODERS = {  # each with a container
     "mp3": ("libmp3lame", "mp3"),
     "opus": ("libopus", "ogg"),
@@ -24,7 +27,16 @@ _ENCODERS = {  # each with a container
     "sbc": ("sbc", "sbc"),
     "realaudio": ("real_144", "rm"),
     "adpcm": ("adpcm_ima_wav", "wav"),
+    "one-bit": ("dfpwm", "wav"),
 }
+
+
+def _frame(samples: Floats, rate: int, start: int = 0) -> "av.AudioFrame":
+    import av
+
+    frame = av.AudioFrame.from_ndarray(np.asarray(samples[None] / FULL_SCALE, np.float32), "fltp", "mono")
+    frame.rate, frame.pts = rate, start
+    return frame
 
 
 def encoded(blocks: Iterable[Floats], rate: int, codec: Codec, bits_per_second: int, quickly: bool = False) -> bytes:
@@ -39,9 +51,8 @@ def encoded(blocks: Iterable[Floats], rate: int, codec: Codec, bits_per_second: 
         assert isinstance(stream, av.AudioStream)
         done = 0
         for block in filter(len, blocks):
-            frame = av.AudioFrame.from_ndarray(np.asarray(block[None] / FULL_SCALE, np.float32), "fltp", "mono")
-            frame.rate, frame.pts, done = rate, done, done + len(block)
-            container.mux(stream.encode(frame))
+            container.mux(stream.encode(_frame(block, rate, done)))
+            done += len(block)
         container.mux(stream.encode(None))
     return file.getvalue()
 
@@ -69,9 +80,7 @@ def through_filter(samples: Floats, rate: int, name: str, options: Mapping[str, 
     source = graph.add_abuffer(sample_rate=rate, format="fltp", layout="mono")
     chosen = graph.add(name, ":".join(f"{key}={value}" for key, value in options.items()))
     graph.link_nodes(source, chosen, graph.add("aformat", "fltp"), graph.add("abuffersink")).configure()
-    frame = av.AudioFrame.from_ndarray(np.asarray(samples[None] / FULL_SCALE, np.float32), "fltp", "mono")
-    frame.rate, frame.pts = rate, 0
-    graph.push(frame)
+    graph.push(_frame(samples, rate))
     graph.push(None)
     blocks = []
     with suppress(av.EOFError):
