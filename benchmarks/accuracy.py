@@ -30,6 +30,7 @@ from speakertools.io.tables.text import read_map
 _SURE = 0.9
 _DRAWS = 30  # of a few speakers to enrol
 _SHORT_SECONDS = 0.75
+_LONG_CLIPS = (10, 5)  # in a long enrolment, and in a long test
 
 
 def _made(name: str, make: Callable[[Path], None]) -> None:
@@ -91,6 +92,15 @@ def _write_mixed_bands(folder: Path) -> None:
         tasks.save(folder / name / "2.wav", max(clip[: len(clip) // size * size].reshape(-1, size), key=np.std))
 
 
+def _write_long_recordings(folder: Path) -> None:
+    """Enrolments of all a speaker's clips within one chapter, and tests of several clips from other chapters."""
+    for side, task, count in (("enroll", "same-10", _LONG_CLIPS[0]), ("test", "cross-10", _LONG_CLIPS[1])):
+        for name, clips in by_speaker(Path(task, "test")).items():
+            for at in range(0, len(clips), count):
+                samples = np.concatenate([soundfile.read(clip)[0] for clip in clips[at : at + count]])
+                tasks.save(folder / side / name / f"{at}.wav", samples)
+
+
 def _odd_enrolments(system: System) -> list[list[str]]:
     mixed, tests = by_speaker(Path("mixed-bands")), by_speaker(Path("same-10/test"))
     tests, rows = {name: tests[name][:4] for name in mixed}, []
@@ -98,13 +108,19 @@ def _odd_enrolments(system: System) -> list[list[str]]:
         found = system.outcomes({name: own[:count] for name, own in mixed.items()}, tests, 0)
         rows.append([label, f"{sum(not each.is_right for each in found)} errors in {len(found)}"])
     words = {name: own for name, own in by_speaker(Path("words/narrow")).items() if len(own) > 6}
-    found = _few_enrolled(
-        system, {name: own[:6] for name, own in words.items()}, {name: own[6:] for name, own in words.items()}, 3
-    )
-    return [
-        *rows,
-        ["Three speakers on six words at 8 kHz, tested on one", "{}% named; {}% of strangers".format(*_shares(found))],
-    ]
+    enrolled_seconds, test_seconds = (tasks.CLIP_SECONDS * count for count in _LONG_CLIPS)
+    cases = {
+        "six words at 8 kHz, tested on one": [
+            {name: own[part] for name, own in words.items()} for part in (slice(6), slice(6, None))
+        ],
+        f"{enrolled_seconds} s, tested on {test_seconds} s of another chapter": [
+            by_speaker(Path("long", side)) for side in ("enroll", "test")
+        ],
+    }
+    for label, (enrolment, tests) in cases.items():
+        named, strangers = _shares(_few_enrolled(system, enrolment, tests, 3))
+        rows.append([f"Three speakers on {label}", f"{named}% named; {strangers}% of strangers"])
+    return rows
 
 
 def _timeline(encoder: str, options: str) -> list[str]:
@@ -170,6 +186,7 @@ def main(
         _made(name, partial(write_condition, Path("same-10"), name=name, sounds=files))
     _made("words", partial(cut_words, corpora, tuple(parts.split())))
     _made("mixed-bands", _write_mixed_bands)
+    _made("long", _write_long_recordings)
     print_table(*detector_table(files, Path("words"), silero))
     draw_reliability({system.name: _report(system, names, conditions) for system in systems}, Path("reliability.png"))
     print(f"The reliability diagram is {Path('reliability.png').absolute()}")

@@ -38,13 +38,17 @@ _HARSH = {
     "sharpened": "wav -af crystalizer=8",
     "denoised": "wav -af anlmdn=s=5",
     "speex-4k": "spx -c:a libspeex -cbr_quality 0",
-    # No training or tuning had these, on any speakers.
-    "chorus": "wav -af chorus=0.6:0.9:25|40:0.6|0.5:0.8|1.3:2|1.5",
     "one-bit": "wav -ar 48000 -c:a dfpwm",
     "wavelets": "wav -af afwtdn=sigma=0.03",
     "excited": "wav -af aexciter=amount=6:freq=2000",
-    "stretched": "wav -af rubberband=tempo=0.75",
     "loudened": "wav -af apsyclip=level_in=20",
+    # No training or tuning had these, on any speakers.
+    "chorus": "wav -af chorus=0.6:0.9:25|40:0.6|0.5:0.8|1.3:2|1.5",
+    "stretched": "wav -af rubberband=tempo=0.75",
+    "smoothed": "wav -af adynamicsmooth=sensitivity=20:basefreq=600",
+    "levelled": "wav -af speechnorm=e=40:r=0.01:f=0.01",
+    "folded": "wav -af volume=20dB:precision=float,asoftclip=type=sin",
+    "modulated": "wav -af aeval=val(0)*sin(2*PI*120*t)",
 }
 HARSH_CONDITIONS, _BY_FFMPEG = tuple(_HARSH), _CODECS | _HARSH
 WAYS = ("clean", "shared", "all")

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from speakertools.arrays import seeded
 from speakertools.backend.cosine import CosineBackend, Side
+from speakertools.backend.episodes import Labels, _episodes
 from speakertools.backend.pairs import Pairs
 from speakertools.backend.training import train_backend
 from speakertools.encoders.embeddings import Embeddings
@@ -118,6 +119,17 @@ def test_a_speaker_is_the_mean_weighted_by_the_roots_of_the_lengths(seconds):
     mean = embeddings(vectors, seconds).mean()
     np.testing.assert_allclose(mean.vectors[0], unit(np.sqrt(seconds) @ vectors), atol=1e-5)
     assert mean.seconds[0, 0] == pytest.approx(sum(seconds))
+
+
+@given(st.integers(0, 10_000))
+def test_an_episode_never_tests_on_speech_that_it_enrols(seed):
+    excerpts, conditions = np.tile(np.arange(96), 3), np.arange(3).repeat(96)
+    labels = Labels(excerpts // 12, excerpts // 6, excerpts, conditions, excerpts // 48)
+    for enrolled, tests in _episodes(labels, 10, np.random.default_rng(seed)):
+        enrolled_rows, test_rows = np.concatenate(enrolled), np.concatenate(tests)
+        assert not set(excerpts[enrolled_rows]) & set(excerpts[test_rows])
+        assert all(len(set(labels.speakers[rows])) == 1 for rows in enrolled + tests)
+        assert len(set(conditions[test_rows])) == len(set(labels.sources[np.append(enrolled_rows, test_rows)])) == 1
 
 
 def test_training_gives_probabilities_that_hold_on_new_speakers():

@@ -135,8 +135,7 @@ def test_the_readme_and_the_tutorial_run(newcomer):
             output += newcomer("python example.py").stdout
     assert "clips/Ann.wav\tAnn\t" in output
     assert "\nerror " in output
-    # The built-in model often answers unknown to a synthetic voice, as the README says. No other name may come.
-    assert re.search(r"^(Ann Lee|unknown-1): Hello", Path("next_named.srt").read_text(), re.MULTILINE)
+    assert "Ann Lee: Hello" in Path("next_named.srt").read_text()
 
 
 def test_every_example_in_the_help_runs(newcomer, speech):

@@ -21,6 +21,7 @@ from speakertools.identify import NO_SPEECH, UNKNOWN, Speakers, enroll
 from speakertools.store.detector import read_detector
 
 ENCODERS = ["builtin", "campplus"]
+HARSH = ["aac-12k", "mp3-8k", "tinny", "comb", "aliased", "shifted", "denoised", "speex-4k", "wavelets"]
 
 
 @pytest.fixture(scope="module")
@@ -90,16 +91,35 @@ def test_a_shared_nuisance_is_not_a_shared_voice(sh, data, task, system, name):
     )
 
 
-@pytest.mark.parametrize("name", ["aac-12k", "mp3-8k", "tinny", "comb", "aliased", "shifted", "denoised", "speex-4k"])
-def test_a_harsh_fault_does_not_draw_everyone_to_the_speaker_who_has_it(sh, task, system, name, request):
-    if system.name == "campplus" and name in ("aac-12k", "denoised"):
-        request.applymarker(pytest.mark.xfail(reason="three wrong names; see docs/accuracy.md", strict=True))
+@pytest.mark.parametrize("name", HARSH)
+def test_a_harsh_fault_does_not_draw_everyone_to_the_speaker_who_has_it(sh, task, system, name):
     require_program("ffmpeg", "ffmpeg")
     conditions.write_condition(task, Path(), name, conditions.SoundFiles([], [], []))
     outcomes = system.outcomes(by_speaker(Path("shared")), by_speaker(Path("test")))
     wrong = [each.probability for each in outcomes if each.is_wrong_name]
     assert len(wrong) <= 2  # of 24
     assert max(wrong, default=0) < 0.9
+
+
+@pytest.mark.parametrize("name", HARSH)
+def test_the_recording_that_was_enrolled_gets_its_name_under_any_fault(sh, task, system, name):
+    require_program("ffmpeg", "ffmpeg")
+    shutil.copytree(task, "task", ignore=shutil.ignore_patterns("*-0[1-9].wav"))
+    conditions.write_condition(Path("task"), Path(), name, conditions.SoundFiles([], [], []))
+    for speaker, files in by_speaker(Path("all")).items():
+        assert system.outcomes({speaker: files}, {speaker: files})[0].is_right
+
+
+def test_long_recordings_of_strangers_do_not_pass_for_one_voice(sh, data, system):
+    """Less noise in both vectors raises the scores of all similar voices, and not only those of the same one."""
+    for reader in tasks.librispeech_speakers(data / "corpora", ("test-other",)):
+        speech = np.concatenate([soundfile.read(file)[0] for file in reader.sessions[0]])
+        for side, half in zip(("enroll", "test"), np.array_split(speech[: 60 * 16000], 2), strict=True):
+            tasks.save(Path(side, reader.name, "long.wav"), half)
+    enrolment, tests = by_speaker(Path("enroll")), by_speaker(Path("test"))
+    found = [each for name, files in enrolment.items() for each in system.outcomes({name: files}, tests)]
+    assert all(each.is_right for each in found if each.truth != UNKNOWN)
+    assert np.mean([each.is_wrong_name for each in found]) < 0.01
 
 
 def test_a_moment_of_wideband_does_not_spoil_a_telephone_enrolment(sh, task, system):

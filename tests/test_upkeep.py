@@ -55,12 +55,12 @@ def test_two_databases_merge_and_count_nothing_twice(here):
 
 def test_enrolment_warns_of_mix_ups_and_sync_mends_them(here, voices):
     assert "sound" not in here("sid-enroll --config=enroll.conf people clean.h5").stderr
-    wav("people/Dan/odd.wav", odd := np.concatenate(voices[0][4:6]))
+    wav("people/Dan/odd.wav", voices[0][4])
     assert "people/Dan/odd.wav sounds like 'Ann Lee'" in here("sid-enroll people speakers.h5").stderr
     here("sid-speakers recordings --files=people speakers.h5 >list.tsv")
     worst = min(tsv("list.tsv"), key=lambda row: float(row["fit"]))
     assert (worst["file"], worst["sounds_like"]) == ("people/Dan/odd.wav", "Ann Lee")
-    assert float(worst["seconds"]) == pytest.approx(len(odd) / 16000, rel=0.3)
+    assert float(worst["seconds"]) == pytest.approx(len(voices[0][4]) / 16000, rel=0.3)
     here("mv people/Dan/odd.wav 'people/Ann Lee'; rm -r people/张三 'people/Dan/take 0.wav'")
     here.fails("sid-enroll people speakers.h5", "odd.wav", "--sync")
     told = here("sid-enroll --sync people speakers.h5").stderr

@@ -21,6 +21,7 @@ TERMS = (
     "shortness",  # the sum over both sides of 1 / sqrt(seconds)
     "shortness_squared",  # so that single words do not set the slope for sentences
     "score_by_shortness",
+    "steadiness",  # from 0 to 1. Longer speech gives a less noisy vector, which spreads strangers' scores too.
     "company",  # how far `others` and `peers` can be trusted: 0 with one speaker enrolled, toward 1 with many
     "score_by_company",
     "others",  # the test's mean score against the other enrolled speakers, times company
@@ -50,11 +51,17 @@ _COLOURING_RANGE = (0.5, 3.0)
 _CLARITY_RANGE = (0.5, 1.5)  # of novelty below the usual: from a common quiet room to the clearest that training had
 _USUAL_INFLATION = 1.5  # that one clean session shows. It helps to tell the speaker, so only what is past it counts.
 _INFLATION_SLACK = 2.5  # that a clean clip can seem to share with its own speaker, and with no other
+_HALF_NOISE_SECONDS = 8  # of speech, at which half of a built-in vector is noise
 _TAIL_SLOPE = 0.5  # past the ratios that the training speakers could support. It is above 0, to keep the order.
 
 
 def _held(values: Floats, bounds: tuple[float, ...]) -> Floats:
     return np.clip(values, bounds[0], bounds[1])
+
+
+def _steadiness(seconds: Floats) -> Floats:
+    """A vector's cosine with that of endless speech, if its noise has a variance that falls as 1 / seconds."""
+    return np.sqrt(seconds / (seconds + _HALF_NOISE_SECONDS))
 
 
 def shared_colouring(pairs: Pairs) -> Floats:
@@ -88,11 +95,13 @@ class Calibration:
         vectors = [model(acoustics, part) for model, part in zip(self.fault_models, directions, strict=False)]
         return np.stack(vectors, axis=1) if vectors else np.zeros((len(acoustics), len(self.weights), 0), np.float32)
 
-    def terms(self, part: int, trials: Trials, pairs: Pairs) -> list[Floats | float]:
+    def terms(self, part: int, trials: Trials, pairs: Pairs, peers: Company) -> list[Floats | float]:
         """The value of each of TERMS."""
-        peers = Company(part, trials, pairs)
         scores, company, of_others = trials.scores * peers.present, peers.weight, peers.of_others
         shortness = np.add(*pairs.sides(lambda side: _held(side.seconds[:, part], self.seconds_range) ** -0.5))
+        steadiness = np.multiply(
+            *pairs.sides(lambda side: _steadiness(side.seconds[:, part].clip(self.seconds_range[0])))
+        )
         enrolled_narrowness, test_narrowness = pairs.sides(
             lambda side: np.interp(side.bandwidth, (TELEPHONE_BAND_HZ, FULL_BAND_HZ), (1, 0))
         )
@@ -116,6 +125,7 @@ class Calibration:
             "shortness": shortness,
             "shortness_squared": shortness**2,
             "score_by_shortness": scores * shortness,
+            "steadiness": steadiness,
             "company": company,
             "score_by_company": scores * company,
             "others": others,
@@ -143,9 +153,9 @@ class Calibration:
         return [values[term] for term in TERMS]
 
     def _of_part(self, part: int, trials: Trials, pairs: Pairs) -> Floats:
-        terms = zip(self.weights[part], self.terms(part, trials, pairs), strict=True)
-        ratios = sum(weight * term for weight, term in terms if weight)
         peers = Company(part, trials, pairs)
+        terms = zip(self.weights[part], self.terms(part, trials, pairs, peers), strict=True)
+        ratios = sum(weight * term for weight, term in terms if weight)
         ratios = doubted(np.asarray(ratios), trials, peers)
         return self.cautions[part](ratios, trials, peers) if self.cautions else ratios
 

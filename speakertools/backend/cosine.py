@@ -20,6 +20,8 @@ _BLOCK_VALUES = 1 << 21  # of stored vectors that are widened at a time
 _KEPT_VALUES = 1 << 25  # up to this many, they stay widened
 _MAX_PEERS = 256  # enrolled speakers that each one is compared with, which is enough for a mean
 _COHORT_STATISTICS = 2  # a mean and a deviation
+# No fault explains a higher cosine, which takes the same speech. In training, two speakers reached 0.93 at most.
+_SAME_SPEECH_COSINES = (0.94, 0.98)
 
 
 def _cosines(rows: Floats, others: Floats) -> Floats:
@@ -35,6 +37,7 @@ def neutral_statistics(*shape: int) -> Floats:
 def _trials(cosines: Floats, enrolled: Floats, tests: Floats, pairs: Pairs, peer_sums: Floats | None = None) -> Trials:
     """From one part's `side_statistics`."""
     faults = shared_faults(enrolled[:, _COHORT_STATISTICS:], tests[:, _COHORT_STATISTICS:], pairs.by_row)
+    faults *= np.interp(cosines, _SAME_SPEECH_COSINES, (1, 0))
     return Trials(symmetric_norm(cosines, *pairs.spread(enrolled, tests)), faults, peer_sums)
 
 

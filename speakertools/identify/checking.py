@@ -29,12 +29,6 @@ class Fit:
     file: str | None = None  # if the audio was given too
 
 
-def _least_ratio(database: Database) -> float:
-    """A back end from few speakers cannot support high odds, so the most that it can will do, from evens up."""
-    calibration, evens = database.backend.calibration, np.log(max(1, len(database.names)))
-    return float(np.clip(calibration.ratio_range[1] if calibration else np.inf, evens, evens + np.log(_LEAST_ODDS)))
-
-
 def _best_others(database: Database, tests: Side, owners: Ints, mutually: bool = False) -> tuple[Ints, Floats]:
     """For each test, the best speaker who is not its owner, and that log-likelihood ratio if it is worth a warning."""
     speakers = Side(database.speaker_embeddings(database.names), database.side_statistics)
@@ -45,7 +39,7 @@ def _best_others(database: Database, tests: Side, owners: Ints, mutually: bool =
         found = np.hstack([database.backend.compare(block, tests[rows], mutually=mutually) for block in blocks])
         found[np.arange(len(found)), owners[rows]] = -np.inf
         best[rows], ratios[rows] = found.argmax(axis=1), found.max(axis=1)
-    return best, np.where(ratios > _least_ratio(database), ratios, -np.inf)
+    return best, np.where(ratios > np.log(_LEAST_ODDS * len(speakers)), ratios, -np.inf)
 
 
 def fits(database: Database, rows: Sequence[int]) -> list[Fit]:

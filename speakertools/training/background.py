@@ -10,7 +10,14 @@ import numpy as np
 from speakertools.arrays import Floats, numbered, seeded
 from speakertools.backend.cosine import CosineBackend
 from speakertools.backend.doubt import Caution
-from speakertools.backend.training import FAULT_TERMS, NOVELTY_TERMS, PLAIN_TERMS, RUMBLE_TERMS, fit_calibration
+from speakertools.backend.training import (
+    FAULT_TERMS,
+    LENGTH_TERMS,
+    NOVELTY_TERMS,
+    PLAIN_TERMS,
+    RUMBLE_TERMS,
+    fit_calibration,
+)
 from speakertools.corpora.sounds import Sounds
 from speakertools.encoders.builtin.encoder import BUILTIN, BandModel, BuiltinEncoder, View
 from speakertools.encoders.builtin.settings import BANDS, COMMON_DIRECTIONS, VIEWS, Scales
@@ -35,7 +42,8 @@ _MIN_PIECES = 50
 _BLOCK_PIECES = 256
 _CONDITIONS_PER_SPEAKER = 7  # that is held out
 _EPISODES_PER_SPEAKER = 400  # with a tenth as many, the weights of rare conditions depend on the seed
-_CALIBRATION_TERMS = (*PLAIN_TERMS, *FAULT_TERMS, *RUMBLE_TERMS, *NOVELTY_TERMS)  # narrowness chooses the band instead
+# Narrowness chooses the band, so it is no term.
+_CALIBRATION_TERMS = (*PLAIN_TERMS, *LENGTH_TERMS, *FAULT_TERMS, *RUMBLE_TERMS, *NOVELTY_TERMS)
 # Added to each band's weights. Held-out speakers needed these under rooms and sounds that training had not met.
 _MARGINS = {
     "offset": (-1.6, -1.2),  # a name takes more

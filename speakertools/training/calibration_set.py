@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from speakertools.arrays import Floats, numbered, seeded
-from speakertools.backend.training import Labels
+from speakertools.backend.episodes import Labels
 from speakertools.corpora.conditions import Condition
 from speakertools.corpora.processing import Processing, draw_processing
 from speakertools.corpora.sounds import Sounds

@@ -80,7 +80,7 @@ def through_filter(samples: Floats, rate: int, name: str, options: Mapping[str, 
     source = graph.add_abuffer(sample_rate=rate, format="fltp", layout="mono")
     chosen = graph.add(name, ":".join(f"{key}={value}" for key, value in options.items()))
     graph.link_nodes(source, chosen, graph.add("aformat", "fltp"), graph.add("abuffersink")).configure()
-    graph.push(_frame(samples, rate))
+    graph.push(_frame(np.pad(samples, (0, rate)), rate))  # some filters keep their last block to themselves
     graph.push(None)
     blocks = []
     with suppress(av.EOFError):
