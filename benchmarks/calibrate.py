@@ -21,18 +21,19 @@ from speakertools.training.sessions import choose_held_out, sessions_of
 
 _SPEAKERS_PER_CORPUS, _CONDITIONS, _EPISODES = 60, 270, 20_000
 _TERMS = PLAIN_TERMS + CURVE_TERMS + BAND_TERMS + FAULT_TERMS
-_SEED, _THREADS, _FFMPEG = 0, 2, "ffmpeg"
+_SEED, _THREADS = 0, 2
+_FFMPEG, _SOX = "ffmpeg", "sox"
 # These were chosen on tasks of dev-other and of speechocean762's training adults.
 _MARGINS = {
     "offset": -1.4,  # a name takes more
     # With few enrolled, nothing shows what a stranger shares with them, such as an accent. So only with many is that
     # given back, to a cosine from 0.55 up, and a good match gains more: it may have thousands to stand out from.
-    "company": -1.4,
+    "company": -1.6,
     "score_by_company": 5.0,
     "others": -2.0,  # the fit takes only three quarters of what all speakers share out of the score
-    "lone_inflation": -1.0,  # a fault that training lacked raises scores more than is estimated
+    "lone_inflation": -0.5,  # a fault that training lacked raises scores more than is estimated
 }
-_CAUTION = Caution(1.1, 2.8, 0.75)
+_CAUTION = Caution(1.1, 2.4, 0.75)
 _NUISANCE_TOLERANCE = 0.002  # with less, voices are damped too, and clean speech has more errors
 _STRANGENESS_SCALE = 0.5  # of each side's vector. Most faults that are strange do this network no harm.
 
@@ -41,14 +42,14 @@ _STRANGENESS_SCALE = 0.5  # of each side's vector. Most faults that are strange 
 @click.option("--corpora", envvar="CORPORA", type=click.Path(exists=True, path_type=Path), required=True)
 @click.option("--sounds", type=click.Path(exists=True), required=True, help="With the folders noise, music and rooms.")
 def main(corpora: Path, sounds: str) -> None:
-    require_speech_codecs(_FFMPEG)
+    require_speech_codecs(_FFMPEG, _SOX)
     sources = [corpus.prepare(corpora).parts["background"] for corpus in (librispeech, speechocean)]
     sessions, encoder, detector = sessions_of(sources, 10_000, _SEED), open_campplus(), read_detector()
     others = Sounds.gather(f"{sounds}/noise", f"{sounds}/music", f"{sounds}/rooms", _SEED, len(sessions))
     chosen = choose_held_out(sessions, _SPEAKERS_PER_CORPUS)
     apart = [each for each in sessions if (each.source, each.speaker) in chosen]
     rest = [each for each in sessions if (each.source, each.speaker) not in chosen]
-    others = replace(others, ffmpeg=_FFMPEG)
+    others = replace(others, ffmpeg=_FFMPEG, sox=_SOX)
     (found,) = fault_sets(rest, detector, others, [encoder], _SEED, _THREADS)
     if found is None:
         raise click.UsageError(f"{corpora} has too few background speakers")

@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from conftest import require_program
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -116,6 +117,20 @@ def test_fault_models_are_trained_from_enough_speakers_only(speech, monkeypatch)
     estimates = shared_faults(vectors[::4], vectors[1::4], by_row=True)[0, :, 0]
     assert np.corrcoef(estimates, np.diag(mean_scores(model.backend, found.embeddings, 1)))[0, 1] > 0.5
     assert np.isfinite(wide(found.embeddings.acoustics, found.embeddings.parts()[0])).all()
+
+
+def test_a_sox_adds_conditions_and_leaves_the_others(speech, monkeypatch):
+    require_program("sox", "sox")
+    monkeypatch.setattr(training, "_MIN_SPEAKERS", 4)
+    monkeypatch.setattr(training, "_CONDITIONS_PER_SPEAKER", 1)
+    sessions, encoders = sessions_of([read_any(speech / "background")], 6, 0), [read_background().encoder]
+    without, together = (
+        training.fault_sets(sessions, read_detector(), sounds, encoders, 0, 1)[0].embeddings
+        for sounds in (SOUNDS, replace(SOUNDS, sox="sox"))
+    )
+    np.testing.assert_array_equal(together.vectors[: len(without)], without.vectors)
+    assert len(added := together[len(without) :]) > 0
+    assert np.median(added.bandwidth) < 4700
 
 
 def ratios(scores, inflation, strangeness):

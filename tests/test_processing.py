@@ -18,7 +18,7 @@ from speakertools.corpora.sounds import Sounds, levelled
 from speakertools.corpora.speech_analysis import inverse_filters, log_areas
 from speakertools.corpora.synthetic import stray_sentence
 from speakertools.features.framing import frames_of
-from speakertools.io.audio.coding import through_filter, through_program
+from speakertools.io.audio.coding import through_ffmpeg, through_filter, through_sox
 
 SENTENCE = stray_sentence(seeded(0))
 SOUNDS = Sounds.gather(None, None, None, 0, 2)
@@ -69,11 +69,17 @@ def test_a_filter_gets_its_options():
     assert shifted.std() == pytest.approx(tone.std(), rel=0.02)
 
 
-@pytest.mark.parametrize(("rate", "form", "options"), processing._SPEECH_CODECS)
-def test_each_speech_codec_of_the_program_keeps_the_syllables(rate, form, options):
-    require_program("ffmpeg", "ffmpeg")
+@pytest.mark.parametrize(
+    ("program", "rate", "form", "options"),
+    [("ffmpeg", *each) for each in processing._FFMPEG_CODECS]
+    + [("sox", *each) for each in dict.fromkeys(processing._SOX_CODECS)],
+)
+def test_each_speech_codec_of_a_program_keeps_the_syllables(program, rate, form, options):
+    require_program(program, program)
+    through = through_ffmpeg if program == "ffmpeg" else through_sox
     samples = 1500 * levelled(SENTENCE)[:: 16000 // rate]
-    coded = through_program(samples, rate, "ffmpeg", form, options)
+    coded = through(samples, rate, program, form, options)
+    np.testing.assert_array_equal(through(samples, rate, program, form, options), coded)
     assert np.corrcoef(loudness(coded), loudness(samples))[0, 1] > 0.6
     assert (coded - samples).std() > 100
 
@@ -90,3 +96,4 @@ def test_the_program_is_used_only_where_it_is_given():
 @pytest.mark.parametrize("program", ["./missing", "false"])
 def test_a_program_without_the_codecs_is_refused_before_any_training(sh, program):
     sh.fails(f"sid-background --ffmpeg={program} nowhere model.h5", program, "libspeex", "give a full FFmpeg")
+    sh.fails(f"sid-background --sox={program} nowhere model.h5", program, "amr-nb", "give a full SoX")

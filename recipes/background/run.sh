@@ -18,6 +18,7 @@ data=""            # data directories or folders of speakers, with colons betwee
 corpora=""         # without --data: where corpora are, or are downloaded to; empty is corpora/ in the recipe
 sounds=""          # a folder with any of the folders noise, music and rooms; others are generated in any case
 ffmpeg=""          # an FFmpeg with Speex, Codec 2 and GSM, to learn those faults too; the package's model had one
+sox=""             # a SoX with AMR, CVSD and LPC-10, likewise
 held_out=34        # speakers of each source that calibrate the scores
 max_sessions=800
 network_steps=6000
@@ -31,12 +32,13 @@ require_positive held_out max_sessions network_steps
 require_name name
 exp=exp/$name
 [[ $ffmpeg != */* ]] || ffmpeg=$(absolute "$ffmpeg")
+[[ $sox != */* ]] || sox=$(absolute "$sox")
 
 begin_stage 0 "data"
 prepare_training_data
 
 begin_stage 1 "training"
 step "$exp/model" train_model "$exp/data" ${sound_options[@]+"${sound_options[@]}"} \
-  ${ffmpeg:+"--ffmpeg=$ffmpeg"} --held-out="$held_out" --max-sessions="$max_sessions" \
+  ${ffmpeg:+"--ffmpeg=$ffmpeg"} ${sox:+"--sox=$sox"} --held-out="$held_out" --max-sessions="$max_sessions" \
   --network-steps="$network_steps" --seed="$seed" --num-threads="$nj"
 echo "The model is $PWD/$exp/model/background.h5" >&2

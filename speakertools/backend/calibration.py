@@ -37,6 +37,7 @@ TERMS = (
     "inflation",  # of the score, by a fault that both sides share
     "lone_inflation",
     "inflation_excess",  # what it has well above that of the other speakers, and so is no error of its estimate
+    "score_by_inflation",  # that of the best match, which keeps the order. A fault also blurs voices.
     "rumble",  # that both sides share. It hardly moves a voice from its speaker, but it makes two voices alike.
     "lone_rumble",
     "novelty",  # that both sides share
@@ -51,6 +52,7 @@ _COLOURING_RANGE = (0.5, 3.0)
 _CLARITY_RANGE = (0.5, 1.5)  # of novelty below the usual: from a common quiet room to the clearest that training had
 _USUAL_INFLATION = 1.5  # that one clean session shows. It helps to tell the speaker, so only what is past it counts.
 _INFLATION_SLACK = 2.5  # that a clean clip can seem to share with its own speaker, and with no other
+_MOST_BLUR_INFLATION = 6  # up to which a score's weight falls, so that it stays above 0
 _HALF_NOISE_SECONDS = 8  # of speech, at which half of a built-in vector is noise
 _TAIL_SLOPE = 0.5  # past the ratios that the training speakers could support. It is above 0, to keep the order.
 
@@ -141,6 +143,7 @@ class Calibration:
             "inflation": inflation,
             "lone_inflation": inflation - others_inflation,
             "inflation_excess": np.maximum(0, inflation - EXCESS_FACTOR * others_inflation),
+            "score_by_inflation": scores * peers.of_leader(trials.faults[0].clip(0, _MOST_BLUR_INFLATION), scores),
             "rumble": rumble,
             "lone_rumble": rumble - of_others(rumble),
             "novelty": novelty,

@@ -31,7 +31,10 @@ PLAIN_TERMS = ("offset", "score", "shortness", "score_by_shortness", "company", 
 CURVE_TERMS = ("shortness_squared", "score_by_company")  # which need many speakers
 LENGTH_TERMS = ("steadiness",)  # which matters where vectors are noisy, and needs known lengths
 BAND_TERMS = ("narrowness", "lone_narrowness", "narrowness_gap")
-FAULT_TERMS = ("colouring", "lone_colouring", "comb", "lone_comb", "inflation", "lone_inflation", "inflation_excess")
+FAULT_TERMS = (
+    *("colouring", "lone_colouring", "comb", "lone_comb"),
+    *("inflation", "lone_inflation", "inflation_excess", "score_by_inflation"),
+)
 RUMBLE_TERMS = ("rumble", "lone_rumble")
 NOVELTY_TERMS = ("novelty", "lone_novelty", "novelty_gap", "score_by_novelty", "score_by_novelty_gap")
 

@@ -20,6 +20,7 @@ from speakertools.training.sessions import sessions_of
 @option("--network-steps", 6000, "Training steps of the frame network.", low=1)
 @options.sounds
 @option("--ffmpeg", None, "An FFmpeg with Speex, Codec 2 and GSM, to learn those faults too.", metavar="PROGRAM")
+@option("--sox", None, "A SoX with AMR, CVSD and LPC-10, to learn those faults too.", metavar="PROGRAM")
 @options.detector
 @options.seed
 @options.threads
@@ -34,6 +35,7 @@ def main(
     music: str | None,
     rooms: str | None,
     ffmpeg: str | None,
+    sox: str | None,
     detector: str | None,
     seed: int,
     num_threads: int,
@@ -43,10 +45,9 @@ def main(
     Each <source> is a data directory or a folder of speakers, and has its own speakers.
     A utt2session file names recording sessions; without it, a speaker has one.
     """
-    if ffmpeg:
-        require_speech_codecs(ffmpeg)
+    require_speech_codecs(ffmpeg, sox)
     sessions = sessions_of([read_any(Path(path)) for path in source], max_sessions, seed)
-    sounds = replace(Sounds.gather(noise, music, rooms, seed, len(sessions)), ffmpeg=ffmpeg)
+    sounds = replace(Sounds.gather(noise, music, rooms, seed, len(sessions)), ffmpeg=ffmpeg, sox=sox)
     write_background(
         background_h5,
         train_background(sessions, read_detector(detector), sounds, held_out, network_steps, seed, num_threads),

@@ -16,7 +16,7 @@ from speakertools.corpora.pulse_vocoder import pulse_vocoded
 from speakertools.corpora.sounds import Sounds, levelled
 from speakertools.corpora.spectral_effects import SPECTRAL_EFFECTS
 from speakertools.features.detection import RATE
-from speakertools.io.audio.coding import Codec, through_codec, through_filter, through_program
+from speakertools.io.audio.coding import Codec, through_codec, through_ffmpeg, through_filter, through_sox
 
 _STARVED_CODECS: tuple[tuple[int, Codec, int], ...] = (  # with samples and bits per second
     *((RATE, "mp3", 8000), (RATE, "aac", 8000), (RATE, "aac", 11000), (RATE, "opus", 5000), (RATE, "mp2", 16000)),
@@ -24,12 +24,14 @@ _STARVED_CODECS: tuple[tuple[int, Codec, int], ...] = (  # with samples and bits
     *((8000, "realaudio", 8000), (8000, "mp3", 8000), (11025, "adpcm", 44100), (12000, "adpcm", 48000)),
     *((RATE, "aac", 13000), (RATE, "one-bit", RATE), (32000, "one-bit", 32000)),
 )
-_SPEECH_CODECS = (  # that need the program: samples per second, a container and options
+_FFMPEG_CODECS = (  # that need the program: samples per second, a container and options
     *((RATE, "ogg", f"-c:a libspeex -cbr_quality {quality}") for quality in (0, 1, 2, 3, 4)),
     *((8000, "ogg", f"-c:a libspeex -cbr_quality {quality}") for quality in (0, 1, 2)),
     *((8000, "codec2", f"-c:a libcodec2 -mode {mode}") for mode in ("3200", "1600", "700C")),
     (8000, "gsm", "-c:a libgsm"),
 )
+# Those of phones, Bluetooth headsets and old radios. The last changes voices most, so it comes most often.
+_SOX_CODECS = ((8000, "amr-nb", "-C 0"), (8000, "amr-nb", "-C 3"), (8000, "cvs", ""), *[(8000, "lpc", "")] * 3)
 # FFmpeg's, with the range of each option.
 _FILTERS: tuple[tuple[str, dict[str, tuple[float, float]]], ...] = (
     ("afreqshift", {"shift": (20, 300)}),
@@ -70,15 +72,21 @@ def _transposed(samples: Floats, settings: "np.random.Generator", _: "np.random.
     return through_filter(played, RATE, "atempo", {"tempo": 1 / factor})[: len(samples)]
 
 
-def _speech_coded(ffmpeg: str, samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
-    rate, form, options = _SPEECH_CODECS[settings.integers(len(_SPEECH_CODECS))]
-    return _coded_at(rate, samples, lambda resampled: through_program(resampled, rate, ffmpeg, form, options))
+def _ffmpeg_coded(ffmpeg: str, samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
+    rate, form, options = _FFMPEG_CODECS[settings.integers(len(_FFMPEG_CODECS))]
+    return _coded_at(rate, samples, lambda resampled: through_ffmpeg(resampled, rate, ffmpeg, form, options))
 
 
-def require_speech_codecs(ffmpeg: str) -> None:
-    """Before a long training, which needs them only at its end."""
-    for rate, form, options in _SPEECH_CODECS:
-        through_program(np.zeros(rate), rate, ffmpeg, form, options)
+def _sox_coded(sox: str, samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
+    rate, form, options = _SOX_CODECS[settings.integers(len(_SOX_CODECS))]
+    return _coded_at(rate, samples, lambda resampled: through_sox(resampled, rate, sox, form, options))
+
+
+def require_speech_codecs(ffmpeg: str | None, sox: str | None) -> None:
+    """Of the programs that are given, before a long training, which needs them only at its end."""
+    for program, through, codecs in ((ffmpeg, through_ffmpeg, _FFMPEG_CODECS), (sox, through_sox, _SOX_CODECS)):
+        for rate, form, options in codecs if program else ():
+            through(np.zeros(rate), rate, str(program), form, options)
 
 
 def _filtered(samples: Floats, settings: "np.random.Generator", _: "np.random.Generator") -> Floats:
@@ -112,11 +120,20 @@ class Processing:
         return np.round(LEVEL * levelled(samples))  # as a file has them
 
 
-def draw_processing(sounds: Sounds, rng: "np.random.Generator") -> Processing:
-    effects = [*_EFFECTS, *([partial(_speech_coded, sounds.ffmpeg)] * 5 if sounds.ffmpeg else [])]
-    chosen = rng.integers(len(effects), size=1 + (rng.random() < _SECOND_EFFECT_SHARE))
+def _draw_chain(effects: list[Effect], sounds: Sounds, rng: "np.random.Generator") -> Processing:
+    chosen = rng.integers(len(effects), size=1 + (len(effects) > 1 and rng.random() < _SECOND_EFFECT_SHARE))
     steps: list[Condition | tuple[Effect, int]] = [(effects[index], int(rng.integers(1 << 31))) for index in chosen]
     has_condition, telephone, harsh = rng.random(3) < (_CONDITION_SHARE, _TELEPHONE_SHARE, _HARSH_SHARE)
     if has_condition:
         steps.insert(rng.integers(len(steps) + 1), Condition.draw(sounds, [], telephone, harsh, rng))
     return Processing(tuple(steps))
+
+
+def draw_processing(sounds: Sounds, rng: "np.random.Generator") -> Processing:
+    return _draw_chain(
+        [*_EFFECTS, *([partial(_ffmpeg_coded, sounds.ffmpeg)] * 5 if sounds.ffmpeg else [])], sounds, rng
+    )
+
+
+def draw_sox_coding(sox: str, sounds: Sounds, rng: "np.random.Generator") -> Processing:
+    return _draw_chain([partial(_sox_coded, sox)], sounds, rng)

@@ -181,6 +181,7 @@ class Sounds:
     recorded: dict[Kind, list[Floats]]
     rooms: list[Floats]  # measured impulse responses
     ffmpeg: str | None = None  # the program, for its speech codecs
+    sox: str | None = None  # likewise
 
     @classmethod
     def gather(cls, noise: str | None, music: str | None, rooms: str | None, seed: int, count: int) -> Self:

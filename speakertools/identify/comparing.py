@@ -26,8 +26,8 @@ SAME, DIFFERENT = "same", "different"
 SAME_PRIOR = 0.5
 MAX_CLUSTERED = 40_000  # recordings, whose scores then take 3.2 GB
 _BLOCK_ROWS = 1000
-# Of the mean over two groups' pairs, for them to merge. It was chosen on background speakers.
-_LEAST_LOG_RATIO = 0.7
+# Of the mean over two groups' pairs, for them to merge. Evens did best on background speakers.
+_LEAST_LOG_RATIO = 0.0
 
 
 @dataclass(frozen=True)

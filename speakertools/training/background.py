@@ -47,7 +47,7 @@ _CALIBRATION_TERMS = (*PLAIN_TERMS, *LENGTH_TERMS, *FAULT_TERMS, *RUMBLE_TERMS, 
 # Added to each band's weights. Held-out speakers needed these under rooms and sounds that training had not met.
 _MARGINS = {
     "offset": (-1.6, -1.2),  # a name takes more
-    "company": (1.1, 1.2),  # above all while few are enrolled, when nothing shows what a stranger shares with them
+    "company": (0.7, 0.9),  # above all while few are enrolled, when nothing shows what a stranger shares with them
     "lone_colouring": (0.0, -1.0),  # a room that one speaker shares with the test
     "novelty": (-0.3, 0.0),  # a noise that all share
     "lone_novelty": (0.3, 0.0),
@@ -55,7 +55,7 @@ _MARGINS = {
     "lone_clarity": (-4.0, 0.0),  # it cannot be fitted, since no background speakers share a studio
 }
 # From the same speakers, under codecs and filters. The wide band still tells voices apart where all share a fault.
-_CAUTIONS = Caution(1.0, 3.0, 0.62, others_share=2.0), Caution(0.7, 1.6, 0.7)
+_CAUTIONS = Caution(1.0, 3.0, 0.62, others_share=2.0), Caution(0.8, 1.8, 0.6)
 
 
 @dataclass

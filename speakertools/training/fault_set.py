@@ -9,7 +9,7 @@ from speakertools.arrays import Floats, Mask, seeded
 from speakertools.backend.cosine import CosineBackend
 from speakertools.backend.faults import FAULT_AXES, FaultModel, fault_inputs, train_fault_model
 from speakertools.corpora.conditions import Condition
-from speakertools.corpora.processing import draw_processing
+from speakertools.corpora.processing import draw_processing, draw_sox_coding
 from speakertools.corpora.sounds import Sounds
 from speakertools.corpora.synthetic import stray_sentence
 from speakertools.encoders.embeddings import Embeddings
@@ -21,7 +21,7 @@ from speakertools.training.sessions import Session
 from speakertools.transforms.pca import leading_directions
 
 _SPEAKERS = 4  # for each condition. For the same work, more conditions teach more than more speakers do.
-_CONDITIONS_PER_SPEAKER = 32
+_CONDITIONS_PER_SPEAKER, _SOX_CONDITIONS_PER_SPEAKER = 32, 1  # the second are added where there is a SoX
 _SESSION_SECONDS, _EXCERPT_SECONDS = 25, (1.5, 6.0)
 # With their shares of the conditions. Artificial voices have as much in common as voices through one bad codec.
 _KINDS = {"plain": 0.11, "condition": 0.19, "processing": 0.68, "synthetic": 0.02}
@@ -42,6 +42,8 @@ def _degradation(kind: str, sounds: Sounds, rng: "np.random.Generator") -> Calla
     if kind == "condition":
         telephone = rng.random() < _TELEPHONE_SHARE
         return Condition.draw(sounds, [], telephone, not telephone or rng.random() < 0.5, rng).apply
+    if kind == "sox" and sounds.sox:
+        return draw_sox_coding(sounds.sox, sounds, rng).apply
     return draw_processing(sounds, rng).apply if kind == "processing" else lambda samples, _: samples
 
 
@@ -59,9 +61,11 @@ def fault_sets(
     if len(audio := [samples for samples in read if len(detector.spans(samples))]) < _MIN_SPEAKERS:
         return [None] * len(encoders)
 
+    drawn = _CONDITIONS_PER_SPEAKER * len(audio)
+
     def made(number: int) -> tuple[list[Embeddings], bool] | None:
         rng = seeded(seed, "inflation", str(number))
-        kind = rng.choice(list(_KINDS), p=list(_KINDS.values()))
+        kind = rng.choice(list(_KINDS), p=list(_KINDS.values())) if number < drawn else "sox"
         degraded, rows = _degradation(kind, sounds, rng), []
         for speaker in rng.permutation(len(audio))[:_SPEAKERS]:
             whole = stray_sentence(rng) if kind == "synthetic" else audio[speaker]
@@ -73,7 +77,7 @@ def fault_sets(
                 return None
         return [Embeddings.joined(own) for own in zip(*rows, strict=True)], kind == "plain"
 
-    numbers = range(_CONDITIONS_PER_SPEAKER * len(audio))
+    numbers = range(drawn + _SOX_CONDITIONS_PER_SPEAKER * len(audio) * bool(sounds.sox))
     found = [each for each in progress(ordered_map(made, numbers, threads), len(numbers), "condition") if each]
     all_rows, is_plain = zip(*found, strict=True)
     return [FaultSet(Embeddings.joined(own), np.array(is_plain)) for own in zip(*all_rows, strict=True)]

@@ -89,13 +89,26 @@ def through_filter(samples: Floats, rate: int, name: str, options: Mapping[str, 
     return np.resize(np.concatenate(blocks) * FULL_SCALE, len(samples))
 
 
-def through_program(samples: Floats, rate: int, ffmpeg: str, form: str, options: str) -> Floats:
-    """As many samples. The program `ffmpeg` has speech codecs that PyAV's library lacks."""
-    raw, common = ["-f", "f32le", "-ar", str(rate)], [ffmpeg, "-nostdin", "-v", "error"]
+def _piped(samples: Floats, commands: list[list[str]], complaint: str) -> Floats:
     data = np.asarray(samples / FULL_SCALE, "<f4").tobytes()
-    for way in ([*raw, "-i", "-", *options.split(), "-f", form], ["-f", form, "-i", "-", *raw]):
+    for command in commands:
         try:
-            data = subprocess.run([*common, *way, "-"], input=data, capture_output=True, check=True).stdout
+            data = subprocess.run(command, input=data, capture_output=True, check=True).stdout
         except (OSError, subprocess.CalledProcessError):
-            raise InputError(f"{ffmpeg} cannot code with '{options}'; give a full FFmpeg, such as Debian's") from None
+            raise InputError(complaint) from None
     return np.resize(np.frombuffer(data, "<f4") * FULL_SCALE, len(samples))
+
+
+def through_ffmpeg(samples: Floats, rate: int, ffmpeg: str, form: str, options: str) -> Floats:
+    """As many samples. The program has speech codecs that PyAV's library lacks."""
+    raw, common = ["-f", "f32le", "-ar", str(rate)], [ffmpeg, "-nostdin", "-v", "error"]
+    ways = [*raw, "-i", "-", *options.split(), "-f", form], ["-f", form, "-i", "-", *raw]
+    complaint = f"{ffmpeg} cannot code with '{options}'; give a full FFmpeg, such as Debian's"
+    return _piped(samples, [[*common, *way, "-"] for way in ways], complaint)
+
+
+def through_sox(samples: Floats, rate: int, sox: str, form: str, options: str) -> Floats:
+    """As many samples. SoX has yet others. `-R` makes its dither the same in every run."""
+    raw, coded = ["-t", "f32", "-r", str(rate), "-c", "1", "-"], ["-t", form, "-r", str(rate), "-"]
+    commands = [[sox, "-R", *raw, *options.split(), *coded], [sox, "-R", *coded, *raw]]
+    return _piped(samples, commands, f"{sox} cannot code {form}; give a full SoX, such as Debian's")
