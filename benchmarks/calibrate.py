@@ -25,7 +25,7 @@ _SEED, _THREADS = 0, 2
 _FFMPEG, _SOX = "ffmpeg", "sox"
 # These were chosen on tasks of dev-other and of speechocean762's training adults.
 _MARGINS = {
-    "offset": -1.4,  # a name takes more
+    "offset": -1.8,  # a name takes more
     # With few enrolled, nothing shows what a stranger shares with them, such as an accent. So only with many is that
     # given back, to a cosine from 0.55 up, and a good match gains more: it may have thousands to stand out from.
     "company": -1.6,
@@ -33,7 +33,7 @@ _MARGINS = {
     "others": -2.0,  # the fit takes only three quarters of what all speakers share out of the score
     "lone_inflation": -0.5,  # a fault that training lacked raises scores more than is estimated
 }
-_CAUTION = Caution(1.1, 2.4, 0.75)
+_CAUTION = Caution(1.5, 2.5, 0.75)
 _NUISANCE_TOLERANCE = 0.002  # with less, voices are damped too, and clean speech has more errors
 _STRANGENESS_SCALE = 0.5  # of each side's vector. Most faults that are strange do this network no harm.
 

@@ -8,7 +8,7 @@ import numpy as np
 from speakertools.arrays import Floats, Ints, Mask
 from speakertools.backend.calibration import TERMS, Calibration
 from speakertools.backend.cosine import CosineBackend
-from speakertools.backend.episodes import IMPOSTOR, Labels, Outcomes, play
+from speakertools.backend.episodes import IMPOSTOR, OTHER_SESSION, Labels, Outcomes, play
 from speakertools.backend.faults import FaultModel
 from speakertools.encoders.embeddings import Embeddings
 from speakertools.errors import InputError
@@ -25,6 +25,7 @@ _SECONDS_PERCENTILES, _NOVELTY_PERCENTILE = (1, 99), 95  # past these, the terms
 _USUAL_NOVELTY_PERCENTILE = 75
 _MAX_CALIBRATION_ROWS = 20_000
 _FEW_TRIALS = 100  # of one kind, which then count for less than the other kind
+_OTHER_SESSION_WEIGHT = 2  # of its target trials against those within one, since people mostly test on another day
 _MANY_SPEAKERS = 50
 _BAND_SPREAD_HZ = 2000  # half of what the telephone lacks
 PLAIN_TERMS = ("offset", "score", "shortness", "score_by_shortness", "company", "others", "peers")
@@ -58,9 +59,8 @@ def _weights(outcomes: Outcomes, terms: Collection[str], penalty: float) -> Floa
     """(parts, TERMS), by logistic regression."""
     kinds, is_target = outcomes.kinds, outcomes.kinds != IMPOSTOR
     # Small sets have fewer impostor trials, and another session has fewer target trials. Neither must count less.
-    importance = np.where(
-        is_target, 1 / (np.bincount(kinds)[kinds] + _FEW_TRIALS), 1 / np.maximum(1, outcomes.enrolled_counts - 0.5)
-    )
+    of_targets = np.where(kinds == OTHER_SESSION, _OTHER_SESSION_WEIGHT, 1) / (np.bincount(kinds)[kinds] + _FEW_TRIALS)
+    importance = np.where(is_target, of_targets, 1 / np.maximum(1, outcomes.enrolled_counts - 0.5))
     used, weights = [TERMS.index(term) for term in terms if term != "offset"], np.zeros(outcomes.terms.shape[1:])
     for part, shares in enumerate(outcomes.shares.T):
         rows = np.flatnonzero(shares)

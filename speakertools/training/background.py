@@ -11,6 +11,7 @@ from speakertools.arrays import Floats, numbered, seeded
 from speakertools.backend.cosine import CosineBackend
 from speakertools.backend.doubt import Caution
 from speakertools.backend.training import (
+    CURVE_TERMS,
     FAULT_TERMS,
     LENGTH_TERMS,
     NOVELTY_TERMS,
@@ -43,11 +44,11 @@ _BLOCK_PIECES = 256
 _CONDITIONS_PER_SPEAKER = 7  # that is held out
 _EPISODES_PER_SPEAKER = 400  # with a tenth as many, the weights of rare conditions depend on the seed
 # Narrowness chooses the band, so it is no term.
-_CALIBRATION_TERMS = (*PLAIN_TERMS, *LENGTH_TERMS, *FAULT_TERMS, *RUMBLE_TERMS, *NOVELTY_TERMS)
+_CALIBRATION_TERMS = (*PLAIN_TERMS, *CURVE_TERMS, *LENGTH_TERMS, *FAULT_TERMS, *RUMBLE_TERMS, *NOVELTY_TERMS)
 # Added to each band's weights. Held-out speakers needed these under rooms and sounds that training had not met.
 _MARGINS = {
     "offset": (-1.6, -1.2),  # a name takes more
-    "company": (0.7, 0.9),  # above all while few are enrolled, when nothing shows what a stranger shares with them
+    "company": (0.85, 0.9),  # above all while few are enrolled, when nothing shows what a stranger shares with them
     "lone_colouring": (0.0, -1.0),  # a room that one speaker shares with the test
     "novelty": (-0.3, 0.0),  # a noise that all share
     "lone_novelty": (0.3, 0.0),
