@@ -1,7 +1,7 @@
 """Train a background model, which is the built-in encoder and its back end, from data directories."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
@@ -73,8 +73,9 @@ class Pieces:
     def frames(self, index: int) -> Floats:
         return self.spool[str(index)]
 
-    def statistics(self, extractor: Extractor) -> Statistics:
-        count, every_second = len(self.labels), slice(None, None, 2)
+    def statistics(self, extractor: Extractor, count: int) -> Statistics:
+        """Of the first pieces."""
+        every_second = slice(None, None, 2)
         whole = extractor([self.frames(0)], every_second)[np.zeros(count, int)]
         for at in range(0, count, _BLOCK_PIECES):
             part = extractor([self.frames(index) for index in range(at, min(at + _BLOCK_PIECES, count))], every_second)
@@ -84,32 +85,28 @@ class Pieces:
 
 
 def _train_band(
-    name: str, pieces: Pieces, sessions: Sequence[Session], first_apart: int, steps: int, seed: int
-) -> list[tuple[BandModel, Floats]]:
-    """The model and its cohort: without the held-out speakers, whose sessions come last, and with them."""
-    if (seen := sum(index < first_apart for index, _ in pieces.labels)) < _MIN_PIECES:
+    name: str, pieces: Pieces, sessions: Sequence[Session], steps: int, seed: int
+) -> tuple[BandModel, Floats]:
+    """The model and its cohort, from the pieces of `sessions`, which are the first ones that were cut."""
+    labels = [(index, speed) for index, speed in pieces.labels if index < len(sessions)]
+    if len(labels) < _MIN_PIECES:
         raise InputError(
-            f"the data gives {seen} pieces of {PIECE_SECONDS} s, fewer than {_MIN_PIECES}; give more speech"
+            f"the data gives {len(labels)} pieces of {PIECE_SECONDS} s, fewer than {_MIN_PIECES}; give more speech"
         )
     rng = seeded(seed, "background")
-    speakers = numbered((sessions[index].source, sessions[index].speaker, speed) for index, speed in pieces.labels)
-    counts = (seen, len(speakers))
-    cohorts = [rng.permutation(count)[:_COHORT] for count in counts]
+    speakers = numbered((sessions[index].source, sessions[index].speaker, speed) for index, speed in labels)
+    cohort = rng.permutation(len(labels))[:_COHORT]
 
-    def fitted(scales: Scales) -> Iterator[tuple[View, Floats]]:
-        extractor = estimation.estimate_extractor(BANDS[name], scales, pieces.frames, speakers[:seen], steps, rng)
-        stats = pieces.statistics(extractor)
-        for count, cohort in zip(counts, cohorts, strict=True):
-            origins = numbered(pieces.labels[:count])
-            projection = estimation.estimate_projection(
-                extractor, stats[:count], speakers[:count], origins, COMMON_DIRECTIONS[name], rng
-            )
-            yield View(extractor, projection), projection(stats[cohort])
+    def fitted(scales: Scales) -> tuple[View, Floats]:
+        extractor = estimation.estimate_extractor(BANDS[name], scales, pieces.frames, speakers, steps, rng)
+        stats = pieces.statistics(extractor, len(labels))
+        projection = estimation.estimate_projection(
+            extractor, stats, speakers, numbered(labels), COMMON_DIRECTIONS[name], rng
+        )
+        return View(extractor, projection), projection(stats[cohort])
 
-    return [
-        (BandModel(tuple(view for view, _ in each)), unit(np.hstack([vectors for _, vectors in each])))
-        for each in zip(*[list(fitted(scales)) for scales in VIEWS], strict=True)
-    ]
+    views, vectors = zip(*map(fitted, VIEWS), strict=True)
+    return BandModel(views), unit(np.hstack(vectors))
 
 
 def _assembled(bands: Sequence[tuple[BandModel, Floats]]) -> Background:
@@ -131,7 +128,7 @@ def train_background(
 ) -> Background:
     """Scores of speakers whom a model has seen are too good to calibrate on.
 
-    So it is fitted without the held-out speakers, calibrated on them, and then fitted again with them.
+    So it is trained without the held-out speakers, calibrated on them, and then trained again with them.
     """
     apart = choose_held_out(sessions, held_out)
     sessions = sorted(sessions, key=lambda session: (session.source, session.speaker) in apart)
@@ -146,13 +143,16 @@ def train_background(
         for index, own_pieces in enumerate(progress(cut, len(sessions), "session")):
             for name, speed, frames in own_pieces:
                 pieces[name].add(index, speed, frames)
-        bands = ordered_map(
-            lambda name: _train_band(name, pieces[name], sessions, first_apart, steps, seed), BANDS, threads
-        )
-        without, whole = map(_assembled, zip(*bands, strict=True))
+
+        def trained(own: Sequence[Session]) -> Background:
+            return _assembled(
+                list(ordered_map(lambda name: _train_band(name, pieces[name], own, steps, seed), BANDS, threads))
+            )
+
+        without, whole = trained(sessions[:first_apart]), trained(sessions)
     seen, unseen, conditions = sessions[:first_apart], sessions[first_apart:], _CONDITIONS_PER_SPEAKER * len(apart)
     rows, labels = calibration_set(unseen, detector, sounds, conditions, without.encoder, seed, threads)
-    # A fault model reads directions of the embedding, which the two fits do not share. So each gets its own.
+    # A fault model reads directions of the embedding, which the two encoders do not share. So each gets its own.
     found = fault_sets(seen, detector, sounds, [without.encoder, whole.encoder], seed, threads)
     faults, final_faults = (
         fit_fault_models(each.backend, own, seed) for each, own in zip((without, whole), found, strict=True)
