@@ -8,7 +8,14 @@ import click
 from speakertools.arrays import seeded
 from speakertools.backend.cosine import CosineBackend
 from speakertools.backend.doubt import Caution
-from speakertools.backend.training import BAND_TERMS, CURVE_TERMS, FAULT_TERMS, PLAIN_TERMS, fit_calibration
+from speakertools.backend.training import (
+    BAND_TERMS,
+    CURVE_TERMS,
+    FAULT_TERMS,
+    LENGTH_TERMS,
+    PLAIN_TERMS,
+    fit_calibration,
+)
 from speakertools.corpora import librispeech, speechocean
 from speakertools.corpora.processing import require_speech_codecs
 from speakertools.corpora.sounds import Sounds
@@ -20,7 +27,7 @@ from speakertools.training.fault_set import fault_sets, fit_fault_models, with_n
 from speakertools.training.sessions import choose_held_out, sessions_of
 
 _SPEAKERS_PER_CORPUS, _CONDITIONS, _EPISODES = 60, 270, 20_000
-_TERMS = PLAIN_TERMS + CURVE_TERMS + BAND_TERMS + FAULT_TERMS
+_TERMS = PLAIN_TERMS + LENGTH_TERMS + CURVE_TERMS + BAND_TERMS + FAULT_TERMS
 _SEED, _THREADS = 0, 2
 _FFMPEG, _SOX = "ffmpeg", "sox"
 # These were chosen on tasks of dev-other and of speechocean762's training adults.
@@ -31,9 +38,9 @@ _MARGINS = {
     "company": -1.6,
     "score_by_company": 5.0,
     "others": -2.0,  # the fit takes only three quarters of what all speakers share out of the score
-    "lone_inflation": -0.5,  # a fault that training lacked raises scores more than is estimated
+    "lone_inflation": -1.0,  # a fault that training lacked raises scores more than is estimated
 }
-_CAUTION = Caution(1.5, 2.5, 0.75)
+_CAUTION = Caution(1.1, 2.8, 0.75)
 _NUISANCE_TOLERANCE = 0.002  # with less, voices are damped too, and clean speech has more errors
 _STRANGENESS_SCALE = 0.5  # of each side's vector. Most faults that are strange do this network no harm.
 

@@ -52,7 +52,7 @@ _COLOURING_RANGE = (0.5, 3.0)
 _CLARITY_RANGE = (0.5, 1.5)  # of novelty below the usual: from a common quiet room to the clearest that training had
 _USUAL_INFLATION = 1.5  # that one clean session shows. It helps to tell the speaker, so only what is past it counts.
 _INFLATION_SLACK = 2.5  # that a clean clip can seem to share with its own speaker, and with no other
-_MOST_BLUR_INFLATION = 6  # up to which a score's weight falls, so that it stays above 0
+_MOST_BLUR_INFLATION = 3  # up to which a score's weight falls. Past it, `doubted` and the cautions take over.
 _HALF_NOISE_SECONDS = 8  # of speech, at which half of a built-in vector is noise
 _TAIL_SLOPE = 0.5  # past the ratios that the training speakers could support. It is above 0, to keep the order.
 

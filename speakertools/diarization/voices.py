@@ -34,7 +34,7 @@ class Settings:
 
 # All values here were chosen on simulated conversations of background speakers.
 NETWORK_SETTINGS = Settings(0.95, 0.8, 0.72, 0.2, 0.2, 6, 2)
-BUILTIN_SETTINGS = Settings(0.25, 1.5, 0.84, 0.07, 0.05, 12, 0)
+BUILTIN_SETTINGS = Settings(0.25, 1.5, 0.84, 0.07, 0.05, 12, -1)
 _BLOCK_PIECES, _FIRST_VOICES = 300, 20  # about six minutes are clustered at a time, from this many voices
 _FORGETTING_FRAMES = 300  # of a pause, after which a change of voice costs nothing
 _MIXED_WEIGHT = 0.2  # of a piece in which another speaks too
