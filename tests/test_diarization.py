@@ -26,6 +26,7 @@ from speakertools.diarization.pipeline import Voice
 from speakertools.diarization.voices import NETWORK_SETTINGS, Clustering
 from speakertools.identify import Speakers, cluster, diarize, find, talk_times, verify
 from speakertools.identify.diarizing import name_voices
+from speakertools.identify.timeline import join_turns
 from speakertools.io.data.turns import read_labels
 from speakertools.pipelines.vectors import as_embeddings
 from speakertools.store.backend import CAMPPLUS_BACKEND, read_backend
@@ -262,10 +263,8 @@ def test_live_answers_come_before_the_audio_ends(talk, sh):
     assert process.returncode == 0
     assert turns[0]["start"] > 5.5
     expected = talk_times(Speakers.open(talk / "builtin.h5").timeline(talk / "talks/talk0-3.wav"))
-    for name, seconds in expected.items():
-        assert sum(turn["end"] - turn["start"] for turn in turns if turn["speaker"] == name) == pytest.approx(
-            seconds, rel=0.1
-        )
+    joined = join_turns(Turn(turn["speaker"], turn["start"], turn["end"]) for turn in turns)
+    assert talk_times(joined) == pytest.approx(expected, rel=0.1)
     sh.fails(f"echo text | sid-identify --window=3 {talk}/builtin.h5 -", "standard input", "WAV")
 
 

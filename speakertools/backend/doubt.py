@@ -15,7 +15,7 @@ _GROSS_INFLATION_RANGE = (5.0, 8.0)  # past any room's. There two trainings' est
 # From what one in ten clean sessions has, to what faults had that inflated a score far more than was estimated.
 _STRANGENESS_RANGE = (0.6, 0.95)
 _MOST_STRANGENESS, _OTHERS_STRANGENESS_SHARE = 2.0, 0.8  # so that names are still given where all share one fault
-_MOST_DOUBT = 0.95  # under 1, to keep the order
+_MOST_DOUBT = 0.97  # under 1, to keep the order
 _DOUBTFUL_LOG_ODDS = -1.0  # of a name against a stranger, to which ratios are drawn
 
 
