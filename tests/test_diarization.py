@@ -27,7 +27,7 @@ from speakertools.diarization.voices import NETWORK_SETTINGS, Clustering
 from speakertools.identify import Speakers, cluster, diarize, find, talk_times, verify
 from speakertools.identify.diarizing import name_voices
 from speakertools.identify.timeline import join_turns
-from speakertools.io.data.turns import read_labels
+from speakertools.io.data.turns import Turn, read_labels
 from speakertools.pipelines.vectors import as_embeddings
 from speakertools.store.backend import CAMPPLUS_BACKEND, read_backend
 
