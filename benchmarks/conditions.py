@@ -42,7 +42,7 @@ _HARSH = {
     "wavelets": "wav -af afwtdn=sigma=0.03",
     "excited": "wav -af aexciter=amount=6:freq=2000",
     "loudened": "wav -af apsyclip=level_in=20",
-    # No training or tuning had these, on any speakers.
+    # No training had these.
     "chorus": "wav -af chorus=0.6:0.9:25|40:0.6|0.5:0.8|1.3:2|1.5",
     "stretched": "wav -af rubberband=tempo=0.75",
     "smoothed": "wav -af adynamicsmooth=sensitivity=20:basefreq=600",
