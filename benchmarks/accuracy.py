@@ -106,7 +106,7 @@ def _odd_enrolments(system: System) -> list[list[str]]:
     tests, rows = {name: tests[name][:4] for name in mixed}, []
     for label, count in (("10 s at 8 kHz", 1), (f"That, and {_SHORT_SECONDS} s of wideband", 2)):
         found = system.outcomes({name: own[:count] for name, own in mixed.items()}, tests, 0)
-        rows.append([label, f"{sum(not each.is_right for each in found)} errors in {len(found)}"])
+        rows.append([label, f"{sum(not each.is_right for each in found)} wrong of {len(found)}"])
     words = {name: own for name, own in by_speaker(Path("words/narrow")).items() if len(own) > 6}
     enrolled_seconds, test_seconds = (tasks.CLIP_SECONDS * count for count in _LONG_CLIPS)
     cases = {
