@@ -53,7 +53,7 @@ _CLARITY_RANGE = (0.5, 1.5)  # of novelty below the usual: from a common quiet r
 _USUAL_INFLATION = 1.5  # that one clean session shows. It helps to tell the speaker, so only what is past it counts.
 _INFLATION_SLACK = 2.5  # that a clean clip can seem to share with its own speaker, and with no other
 _MOST_BLUR_INFLATION = 3  # up to which a score's weight falls. Past it, `doubted` and the cautions take over.
-_HALF_NOISE_SECONDS = 8  # of speech, at which half of a built-in vector is noise
+_HALF_NOISE_SECONDS = 8  # of speech, at which half of a vector is taken to be noise. A guess; no other was tried.
 _TAIL_SLOPE = 0.5  # past the ratios that the training speakers could support. It is above 0, to keep the order.
 
 

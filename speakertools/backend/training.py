@@ -30,7 +30,7 @@ _MANY_SPEAKERS = 50
 _BAND_SPREAD_HZ = 2000  # half of what the telephone lacks
 PLAIN_TERMS = ("offset", "score", "shortness", "score_by_shortness", "company", "others", "peers")
 CURVE_TERMS = ("shortness_squared", "score_by_company")  # which need many speakers
-LENGTH_TERMS = ("steadiness",)  # which matters where vectors are noisy, and needs known lengths
+LENGTH_TERMS = ("steadiness",)  # which needs known lengths
 BAND_TERMS = ("narrowness", "lone_narrowness", "narrowness_gap")
 FAULT_TERMS = (
     *("colouring", "lone_colouring", "comb", "lone_comb"),

@@ -16,7 +16,7 @@ from speakertools.training.sessions import sessions_of
 
 @command("sid-background", "sid-background --network-steps=50 strangers my_background.h5")
 @option("--held-out", 34, "Speakers of each source to calibrate on; at most a third of it.", low=2, high=200)
-@option("--max-sessions", 800, "Sessions to use. Each takes about 14 MB of memory and 14 MB in TMPDIR.", low=6)
+@option("--max-sessions", 800, "Sessions to use. Each takes about 20 MB of memory and 14 MB in TMPDIR.", low=6)
 @option("--network-steps", 6000, "Training steps of the frame network.", low=1)
 @options.sounds
 @option("--ffmpeg", None, "An FFmpeg with Speex, Codec 2 and GSM, to learn those faults too.", metavar="PROGRAM")
