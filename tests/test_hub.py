@@ -2,8 +2,10 @@
 
 import hashlib
 import http.server
+import os
 import socket
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -40,7 +42,10 @@ class Hub(http.server.BaseHTTPRequestHandler):
         return data
 
     def do_GET(self):
-        self.wfile.write(self.do_HEAD())
+        if callable(answer := self.server.answers["campplus"]):
+            answer(self)
+        else:
+            self.wfile.write(self.do_HEAD())
 
     def log_message(self, *_):
         pass
@@ -98,8 +103,70 @@ def test_offline_is_one_line(sh, hub):
         sh.fails(
             f"HF_ENDPOINT=http://127.0.0.1:{closed.getsockname()[1]} sid-model get", "cannot be reached", "HF_ENDPOINT"
         )
-    sh.fails("HF_HUB_OFFLINE=1 sid-model get campplus", "cannot be reached")
+    sh.fails("HF_HUB_OFFLINE=1 sid-model get campplus", "offline mode", "unset HF_HUB_OFFLINE")
     assert (installed(), hub.requests) == ({}, [])
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [("http_proxy", "http://ann:hidden@{}"), ("ALL_PROXY", "socks4://{}"), ("HTTP_PROXY", "http://127.0.0.1:port")],
+)
+def test_a_bad_proxy_is_named_and_its_password_is_not(sh, hub, variable, value):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        setting = f"{variable}={value.format(f'127.0.0.1:{closed.getsockname()[1]}')}"
+        assert "hidden" not in sh.fails(f"{setting} sid-model get", f"the proxy in {variable.upper()}").stderr
+
+
+def test_a_proxy_that_wants_a_password_is_told_from_a_server_that_fails(sh, hub):
+    hub.answers["campplus"] = lambda request: request.send_error(407)
+    sh.fails("http_proxy=$HF_ENDPOINT sid-model get", "the proxy in HTTP_PROXY answered 407")
+    hub.answers["campplus"] = lambda request: request.send_error(503)
+    sh.fails("http_proxy=$HF_ENDPOINT no_proxy=127.0.0.1 sid-model get", "the server answered 503")
+
+
+def test_a_download_stops_at_its_pinned_size(sh, hub):
+    sent = []
+
+    def send_far_too_much(request):
+        request.send_response(200)
+        request.end_headers()
+        with suppress(OSError):
+            for _ in range(500):
+                sent.append(request.wfile.write(bytes(1 << 20)))
+
+    hub.answers["campplus"] = send_far_too_much
+    sh.fails("python home/model.py get", "larger than its 40000 bytes")
+    assert len(sent) < 50  # what the system's buffers take
+    assert installed() == {}
+
+
+def test_a_download_that_breaks_off_or_is_killed_leaves_nothing_behind(sh, hub):
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    def send_a_part(request):
+        request.send_response(200)
+        request.send_header("Content-Length", "40000")
+        request.end_headers()
+        request.wfile.write(CONTENTS["campplus"][:20000])
+        has_begun.set()
+        may_end.wait(30)
+
+    hub.answers["campplus"] = send_a_part
+    process = sh.start("exec python home/model.py get 2>/dev/null")
+    assert has_begun.wait(30)
+    process.kill()
+    process.wait()
+    may_end.set()
+    assert len(os.listdir("home/my models")) == 1
+    sh.fails("python home/model.py get", "broke off")
+    assert installed() == {}
+
+
+def test_downloads_at_the_same_time_both_succeed(sh, hub):
+    processes = [sh.start("python home/model.py get 2>/dev/null") for _ in range(2)]
+    assert [process.wait() for process in processes] == [0, 0]
+    assert (len(installed()), len(hub.requests)) == (2, 2)
 
 
 def test_no_other_command_goes_online(here, hub):

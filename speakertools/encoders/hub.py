@@ -2,58 +2,105 @@
 
 import logging
 import os
+import shutil
 import tempfile
-from collections.abc import Sequence
+import urllib.request
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
+from urllib.parse import urlsplit
 
-from speakertools.encoders.pretrained import NETWORKS, is_pinned, models_folder, path_of
+from speakertools.encoders.pretrained import NETWORKS, Pretrained, is_pinned, models_folder, path_of
 from speakertools.errors import InputError
 
 log = logging.getLogger(__name__)
+_SCRATCH_PREFIX = ".download."
+_PROXY_STATUSES = (407, 502, 503, 504)  # with which a proxy asks for a password, or says that it cannot get through
+_TRY_AGAIN = "try again, set HF_ENDPOINT to a mirror"
+
+
+def _proxy_variable(url: str) -> str | None:
+    """The variable that sends this address through a proxy. Its value may hold a password, so it is never shown."""
+    address, proxies = urlsplit(url), urllib.request.getproxies_environment()
+    if urllib.request.proxy_bypass(address.netloc):
+        return None
+    return next((f"{scheme.upper()}_PROXY" for scheme in (address.scheme, "all") if scheme in proxies), None)
+
+
+def _body(url: str) -> Iterator[bytes]:
+    """Through the hub's own HTTP client. Its download function would go on past any size."""
+    import huggingface_hub
+
+    if huggingface_hub.constants.HF_HUB_OFFLINE:
+        raise InputError("offline mode is on; unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE")
+    # The files are public, so the user's token is not sent, least of all to a mirror.
+    headers, seconds = {"Accept-Encoding": "identity"}, huggingface_hub.constants.HF_HUB_DOWNLOAD_TIMEOUT
+    proxy, status = _proxy_variable(url), None
+    try:
+        with huggingface_hub.get_session().stream("GET", url, headers=headers, timeout=seconds) as response:
+            if (status := response.status_code) == 200:
+                yield from response.iter_bytes()
+                return
+    except Exception:  # the HTTP library differs between versions of the hub's, and so do its errors
+        if status:
+            raise InputError(f"the download broke off; {_TRY_AGAIN}") from None
+    if proxy and status in (None, *_PROXY_STATUSES):
+        cause = f"answered {status}" if status else "cannot be used, or does not let us through"
+        raise InputError(f"the proxy in {proxy} {cause}; correct that variable, unset it")
+    raise InputError(f"the server {f'answered {status}' if status else 'cannot be reached'}; {_TRY_AGAIN}")
+
+
+def _receive(network: Pretrained, file: IO[bytes]) -> None:
+    import huggingface_hub
+
+    for piece in _body(huggingface_hub.hf_hub_url(network.repository, network.file, revision=network.revision)):
+        if file.tell() + len(piece) > network.size:
+            raise InputError(f"it is larger than its {network.size} bytes, so it has a wrong checksum; {_TRY_AGAIN}")
+        file.write(piece)
+    file.flush()
+    os.fsync(file.fileno())
 
 
 def _download(name: str, folder: Path) -> Path:
-    import huggingface_hub
-
-    network = NETWORKS[name]
-    huggingface_hub.logging.set_verbosity(logging.CRITICAL)
-    by_hand = f"put {network.file} of huggingface.co/{network.repository} at {path_of(name)}"
+    network, path = NETWORKS[name], folder / name
     try:
-        # The files are public, so the user's token is not sent, least of all to a mirror.
-        path = huggingface_hub.hf_hub_download(
-            network.repository, network.file, revision=network.revision, local_dir=folder / name, token=False
-        )
-    except Exception as error:  # it raises its own errors, the HTTP library's and the system's
-        responses = (getattr(each, "response", None) for each in (error, error.__cause__))
-        status = next((response.status_code for response in responses if response is not None), None)
-        if isinstance(error, OSError) and error.strerror and not status:
-            cause = error.strerror
-        else:
-            cause = (
-                f"the server answered {status}" if status else "the server cannot be reached, or the download broke off"
-            )
-        raise InputError(f"cannot get {name}: {cause}; try again, set HF_ENDPOINT to a mirror, or {by_hand}") from None
-    if not is_pinned(Path(path), name):
-        raise InputError(f"{name} came with a wrong checksum, so nothing was installed; try again, or {by_hand}")
-    return Path(path)
+        with path.open("wb") as file:
+            _receive(network, file)
+        if not is_pinned(path, name):
+            raise InputError(f"it came with a wrong checksum, so nothing was installed; {_TRY_AGAIN}")
+    except InputError as error:
+        by_hand = f"put {network.file} of huggingface.co/{network.repository} at {path_of(name)}"
+        raise InputError(f"cannot get {name}: {error}, or {by_hand}") from None
+    return path
+
+
+@contextmanager
+def _scratch_in(folder: Path) -> Iterator[Path]:
+    """Downloads take turns, so any other scratch folder was left by one that was killed."""
+    import fcntl
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for leftover in folder.glob(f"{_SCRATCH_PREFIX}*"):
+            shutil.rmtree(leftover, ignore_errors=True)
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=folder) as scratch:
+            yield Path(scratch)
+    finally:
+        os.close(lock)
 
 
 def get_networks(names: Sequence[str]) -> None:
     """All are downloaded and checked before any takes its place."""
-    folder, wanted = models_folder(), [name for name in dict.fromkeys(names) if not is_pinned(path_of(name), name)]
-    for name in wanted:
-        log.info(
-            "getting %s: %.1f MB, under the licence %s",
-            NETWORKS[name].title,
-            NETWORKS[name].size / 1e6,
-            NETWORKS[name].licence,
-        )
+    folder = models_folder()
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".download.", dir=folder) as scratch:
-            for name, path in [(name, _download(name, Path(scratch))) for name in wanted]:
-                with path.open("rb") as file:
-                    os.fsync(file.fileno())
+        with _scratch_in(folder) as scratch:
+            wanted = {name: NETWORKS[name] for name in names if not is_pinned(path_of(name), name)}
+            for each in wanted.values():
+                log.info("getting %s: %.1f MB, under the licence %s", each.title, each.size / 1e6, each.licence)
+            for name, path in [(name, _download(name, scratch)) for name in wanted]:
                 path.replace(path_of(name))
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}; set SID_MODELS to another folder") from None
