@@ -10,7 +10,7 @@ import soundfile
 from benchmarks.timing import print_table, run
 from speakertools.encoders.pretrained import CAMPPLUS, SEGMENTATION, models_folder, path_of
 from speakertools.identify.parts import installed_encoders
-from speakertools.pipelines.turns import diarization_rates, errors_by_recording, read_rttm, total_of
+from speakertools.pipelines.turns import Reference, diarization_rates, errors_by_recording, read_rttm, total_of
 
 _COLLAR_SECONDS = 0.25
 
@@ -36,7 +36,9 @@ def main(data: Path, work: Path) -> None:
     seconds, rows = sum(soundfile.info(file).duration for file in files), []
     for name, script in scripts.items():
         timing = run(f"{script} >found.rttm")
-        error = diarization_rates(total_of(errors_by_recording(reference, read_rttm("found.rttm"), _COLLAR_SECONDS)))
+        error = diarization_rates(
+            total_of(errors_by_recording(Reference(reference), read_rttm("found.rttm"), _COLLAR_SECONDS))
+        )
         rows.append([name, error["der"], f"{seconds / timing.seconds:.1f}", f"{timing.megabytes:.0f}"])
     print_table(["System", "DER (%)", "Times real time", "MB"], rows)
 

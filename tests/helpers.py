@@ -1,6 +1,7 @@
 """Small tools that many tests use."""
 
 import csv
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +76,12 @@ def babble(seconds, rate=16000, seed=0):
 def wav(path, samples, rate=16000, **options):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, samples, rate, **options)
+
+
+def ffmpeg(arguments):
+    return subprocess.run(
+        f"ffmpeg -nostdin -v error -y {arguments}", shell=True, check=True, capture_output=True
+    ).stdout
 
 
 def answers(shell, arguments):

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import termios
 import time
@@ -11,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from conftest import Shell, require_test_data
-from helpers import tsv, wav, write
+from conftest import Shell, require_program, require_test_data
+from helpers import ffmpeg, tsv, wav, write
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -174,6 +175,36 @@ def test_a_call_is_one_run_whatever_bleeds_across(talk, sh, encoder):
     assert all((turn["start"] + turn["end"]) // 12 % 2 == turn["channel"] for turn in turns)
 
 
+@pytest.mark.parametrize("encoder", ENCODERS)
+def test_the_subtitles_of_a_video_with_a_late_start_and_a_gap_get_their_names(talk, sh, encoder):
+    require_program("ffmpeg", "ffmpeg")
+    order = [0, 1, 0, 1, 1, 0, 1, 0]  # of turns of 5 s. The sound starts at 7 s, and 4 s are missing after four turns.
+    turns = [voice_of(talk, who, 40)[80000 * number :][:80000] for number, who in enumerate(order)]
+    wav("talk.wav", np.concatenate(turns))
+    late = "-itsoffset 7 -i talk.wav -af \"asetpts='PTS+gte(T,27)*4/TB'\""
+    ffmpeg(f"-f lavfi -i color=s=32x32:r=2:d=70 {late} -c:v mpeg4 -c:a aac film.mp4")
+    starts = [7 + 5 * number + 4 * (number > 3) for number in range(8)]
+    cues = [f"00:00:{at + 1:02},000 --> 00:00:{at + 4:02},000\nHello.\n\n" for at in starts]
+    write("film.srt", "".join(cues) + "00:01:05,000 --> 00:01:09,000\nThe end\n")
+    named = sh(f"sid-diarize --speakers={talk}/{encoder}.h5 --transcript=film.srt film.mp4").stdout
+    names = Speakers.open(talk / f"{encoder}.h5").names
+    assert re.findall("(.*): Hello", named) == [names[who] for who in order]
+
+
+@pytest.mark.parametrize("encoder", ENCODERS)
+def test_the_tutorial_works_on_two_microphones(talk, sh, encoder):
+    sides = np.column_stack([voice_of(talk, number, 36) for number in (0, 1)])
+    sides *= (np.arange(len(sides)) // 96000 % 2)[:, None] == [0, 1]
+    wav("call.wav", (sides / sides.std(axis=0) / 40) @ [[1, 0.1], [0.1, 1]])
+    sh(f"""
+        sid-diarize --encoder={encoder} --format=audacity call.wav >labels.txt
+        sed 's/speaker-1$/Ann/; s/speaker-2$/Bo/' labels.txt >names.txt
+        sid-enroll --encoder={encoder} --labels=names.txt call.wav hosts.h5
+    """)
+    others = sorted(talk.glob("people/*/*"))
+    assert [Speakers.open("hosts.h5").identify(file).speaker for file in others] == ["Ann", "Bo"]
+
+
 def test_labels_that_were_renamed_enrol_their_speakers(talk, sh):
     sh(f"cp {talk}/talks/*.wav talk.wav; sid-diarize --encoder=builtin --format=audacity talk.wav >labels.txt")
     sh.fails("sid-enroll --labels=labels.txt talk.wav new.h5", "speaker-1", "names")
@@ -241,6 +272,9 @@ def test_clustering_takes_vectors_too_and_mistakes_are_named(talk, sh):
     write("trials", "0a 0b\n0a 9z\n")
     sh.fails("sid-verify --encoder=builtin --trials=trials scp:wav.scp", "9z", "lacks")
     assert sh("sid-verify --encoder=builtin --skip-bad --trials=trials scp:wav.scp").stdout.endswith("0a 9z 0\n")
+    write("many.scp", "".join(f"{number} missing.wav\n" for number in range(40_001)))
+    for inputs in ("scp:many.scp", "--quality=ark:q scp:many.scp", "scp:- <many.scp"):
+        sh.fails(f"sid-cluster --encoder=builtin {inputs}", "limit of 40000")
     sh.fails(f"sid-identify --find=Zoe {talk}/builtin.h5 scp:wav.scp", "no speaker Zoe")
     sh.fails(f"sid-diarize --min-speakers=3 --max-speakers=2 {talk}/talks", "at least 3")
     sh.fails(f"sid-diarize --html=page.html {talk}/voices", "one file")

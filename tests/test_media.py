@@ -4,13 +4,12 @@ import gc
 import os
 import signal
 import socket
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from conftest import require_program
-from helpers import babble, load, wav, write
+from helpers import babble, ffmpeg, load, wav, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import correlate
@@ -71,12 +70,6 @@ JOINABLE = ("a.mp3", "cbr.mp3", "a.ogg", "a.opus", "a.flac", "a.webm", "a.m4a", 
 @pytest.fixture(autouse=True)
 def needs_ffmpeg():
     require_program("ffmpeg", "ffmpeg")
-
-
-def ffmpeg(arguments):
-    return subprocess.run(
-        f"ffmpeg -nostdin -v error -y {arguments}", shell=True, check=True, capture_output=True
-    ).stdout
 
 
 def encode(name, source="source.wav", rate=None, channels=1, piped=False, target=None):
@@ -157,7 +150,7 @@ def test_a_hole_in_the_middle_is_an_error(sh, name):
 def test_a_pause_of_the_recorder_is_no_hole(sh, caplog, name):
     wav("source.wav", babble(8))
     ffmpeg(f"-i source.wav -af \"asetpts='PTS+gte(T,4)*3/TB'\" {KINDS[name][1]} -f {KINDS[name][0]} paused")
-    assert len(read("paused")) / 16000 == pytest.approx(8, abs=0.2)
+    assert len(read("paused")) / 16000 == pytest.approx(8 + 3, abs=0.2)
     assert "a moment" not in caplog.text
 
 
@@ -231,13 +224,6 @@ def test_a_segment_is_that_of_the_whole_and_decodes_little_else(sh, monkeypatch,
         # AAC fills some bands with random noise, which differs with where decoding starts.
         assert np.linalg.norm(found - expected) < (0.3 if "aac" in KINDS[name][1] else 0.01) * np.linalg.norm(expected)
         assert len(packets) < total / 10
-
-
-def test_a_pause_in_the_timestamps_does_not_move_segments(sh):
-    wav("source.wav", babble(12))
-    ffmpeg("-i source.wav -af \"asetpts='PTS+gte(T,4)*3/TB'\" -c:a libopus paused.webm")
-    found = cut_clip(AudioFile("paused.webm"), Segment("a", 9, 11)).samples(16000) / 32768
-    assert np.corrcoef(found, read("paused.webm")[144_000:176_000])[0, 1] > 0.99
 
 
 def test_several_tracks_are_channels(sh):

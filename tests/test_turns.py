@@ -1,6 +1,5 @@
-"""Turns as files: their error rate, transcripts with speakers, and the page in a real browser."""
+"""Turns as files: their error rate, and the page in a real browser."""
 
-import json
 import re
 import shutil
 from pathlib import Path
@@ -16,31 +15,25 @@ from pyannote.metrics.diarization import DiarizationErrorRate
 
 from speakertools.errors import InputError
 from speakertools.evaluation.diarization import Spans, diarization_errors
-from speakertools.identify import Turn, label_transcript
+from speakertools.identify import Turn, talk_times
 from speakertools.io.data.turns import read_labels
-
-HOSTILE = '<b>&"x" --> {\\an8}</script>'
-TURNS = [Turn("Ann", 0, 2.1), Turn("Bö", 2.2, 5), Turn(HOSTILE, 3600, 3602)]
 
 
 @pytest.mark.filterwarnings("ignore:'uem' was approximated")
-@given(st.integers(0, 10_000), st.sampled_from([0, 0.25]), st.booleans())
-def test_the_error_rate_and_its_parts_match_pyannote(seed, collar, has_uem):
+@given(st.integers(0, 10_000), st.sampled_from([0, 0.25]), st.booleans(), st.booleans())
+def test_the_error_rate_and_its_parts_match_pyannote(seed, collar, has_uem, skip_overlap):
     rng, ours, theirs = np.random.default_rng(seed), [], []
     for least in (1, 0):
-        starts = rng.uniform(0, 60, rng.integers(least, 25))
-        times, labels = (
-            np.column_stack([starts, starts + rng.uniform(0.1, 8, len(starts))]),
-            rng.integers(4, size=len(starts)),
-        )
-        ours.append(Spans(times, labels))
-        theirs.append(Annotation())
-        for track, (span, label) in enumerate(zip(times, labels, strict=True)):
-            theirs[-1][Segment(*span), track] = f"s{label}"
+        annotation = Annotation()
+        for track, start in enumerate(rng.uniform(0, 60, rng.integers(least, 25))):
+            annotation[Segment(start, start + rng.uniform(0.1, 8)), track] = f"s{rng.integers(4)}"
+        theirs.append(annotation.support())  # it would count a speaker's own overlap twice
+        turns = [(*segment, int(label[1])) for segment, _, label in theirs[-1].itertracks(yield_label=True)]
+        ours.append(Spans((rows := np.reshape(turns, (-1, 3)))[:, :2], rows[:, 2].astype(int)))
     scored = np.array([[5.0, 20], [18, 30], [40, 55]]) if has_uem else None
     uem = Timeline([Segment(*span) for span in scored]) if has_uem else None
-    expected = DiarizationErrorRate(collar=2 * collar)(*theirs, uem=uem, detailed=True)
-    found = diarization_errors(*ours, collar, scored)
+    expected = DiarizationErrorRate(collar=2 * collar, skip_overlap=skip_overlap)(*theirs, uem=uem, detailed=True)
+    found = diarization_errors(*ours, collar, scored, skip_overlap=skip_overlap)
     assert list(vars(found).values()) == pytest.approx(
         [expected[name] for name in ("total", "missed detection", "false alarm", "confusion")], abs=1e-4
     )
@@ -65,6 +58,51 @@ def test_sid_eval_pools_recordings_and_names_mistakes(sh):
     sh.fails("sid-eval true bad", "bad, line 1", "-1")
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("ours", "theirs"), [("", ""), ("--collar=0.25", "-c 0.25"), ("--skip-overlap", "-1")])
+def test_the_error_rate_matches_md_eval(sh, seed, ours, theirs):
+    """With speakers who overlap themselves, spans that are not scored, and both kinds of comment."""
+    require_program("sctk", "NIST's md-eval")
+    rng = np.random.default_rng(seed)
+    starts = np.arange(40) * 3 + rng.uniform(0, 1, 40)
+    who = (
+        np.arange(40) % 3 if theirs == "-1" else rng.integers(3, size=40)
+    )  # its -1 takes one's own overlap for overlap
+    truth = [("a", round(at, 3), round(rng.uniform(1, 6), 3), f"s{name}") for at, name in zip(starts, who, strict=True)]
+    found = [
+        ("a", round(at + rng.uniform(0, 1), 3), length, name + "x" * (rng.random() < 0.2))
+        for _, at, length, name in truth
+    ]
+    unscored = "".join(f"NOSCORE a 1 {start} 7.25 <NA> <NA> <NA> <NA> <NA>\n" for start in (20.0001, 71.0001))
+    write("true", "; one\n  # two\n" + unscored + rttm(*truth))
+    write("found", ";; three\n" + rttm(*found, *found[::3]))
+    write("uem", "; four\na 1 0 130\n")
+    printed = sh(f"sctk md-eval {theirs} -r true -s found -u uem").stdout
+    expected = [re.search(rf"{name} = +([\d.]+)", printed)[1] for name in ("DIARIZATION ERROR", "SCORED SPEAKER TIME")]
+    found = sh(f"sid-eval {ours} --uem=uem true found").stdout.split()[1::8]
+    assert list(map(float, found)) == pytest.approx(list(map(float, expected)), abs=0.011)
+
+
+def test_a_speakers_own_overlap_counts_once(sh):
+    write("twice", rttm(("a", 0, 6, "x"), ("a", 3, 6, "x"), ("a", 4, 1, "x"), ("a", 10, 5, "y"), ("a", 10, 5, "y")))
+    write("once", rttm(("a", 0, 9, "p"), ("a", 10, 5, "q")).replace("\n", " ;; checked\n"))
+    for files in ("twice once", "once twice", "--skip-overlap twice once"):
+        assert sh(f"sid-eval {files}").stdout.split()[1::8] == ["0.00", "14.00"]
+    assert talk_times(read_labels("twice")["a"]) == {"x": 9, "y": 5}
+    wav("a.wav", babble(15))
+    assert "a.wav\tx\t9.0\t64.3\t" in sh("sid-diarize --labels=twice --format=summary a.wav").stdout
+
+
+def test_spans_that_are_not_scored_reach_the_recipes_reference(sh):
+    wav("talks/a.wav", babble(15))
+    write("talks/a.rttm", rttm(("a", 0, 15, "x")) + "NOSCORE a 1 5 10 <NA> <NA> <NA> <NA> <NA>\n")
+    write("found", rttm(("a", 0, 5, "p")))
+    assert sh("sid-data prepare-diarization talks data; sid-eval data/rttm.txt found").stdout.split()[1::8] == [
+        "0.00",
+        "5.00",
+    ]
+
+
 def test_labels_are_read_as_people_save_them(sh):
     write("labels", "\ufeff1,5\t2,25\tAnn Lee\r\n\\\t100\t200\r\n3\t3\tpoint\r\n")
     write("typed", rttm(("a", 1.5, 0.75, "Ann Lee")))
@@ -79,66 +117,6 @@ def test_labels_are_read_as_people_save_them(sh):
             read_labels("spreadsheet")
     write("remarks", "#Speakers\n#TODO check\n#Done!\n#" + rttm(("a", 0, 1, "Bo")) + rttm(("a", 1.5, 0.75, "Ann Lee")))
     assert read_labels("remarks") == read_labels("typed")
-
-
-@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("mark", ["", "\ufeff"])
-def test_subtitles_get_their_speakers_and_change_in_nothing_else(sh, end, mark):
-    def check(text):
-        text = mark + text.replace("\n", end)
-        write("cues", re.sub("«.*?»", "", text))
-        assert label_transcript("cues", TURNS) == re.sub("[«»]", "", text)
-
-    check(
-        "1\n00:00:00,000 --> 00:00:02,000\n«Ann: »One\ntwo  \n\n"
-        "2\n00:00:02,500 --> 00:00:04,000 X1:1\n{\\an8}«Bö: »<i>3 --> 4</i>\n"
-        "3\n00:00:04,000 --> 00:00:04,500\n«Bö: »No blank line before\n\n"
-        "4\n00:10:00,000 --> 00:10:01,000\nMusic\n\n"
-        '5\n01:00:00,000 --> 01:00:01,000\n«\u2039b\u203a&"x" --\u203a (/an8)\u2039/script\u203a: »End'
-    )
-    check(
-        "WEBVTT\n\nNOTE 1 2\n\nfirst\n00:00.000 --> 00:04.000 align:start\n"
-        "«<v Ann>»One <00:01.000>two <00:00:02.300>«</v><v Bö>»three\n\n"
-        '01:00:00.000 --> 01:00:01.000\n«<v &lt;b&gt;&amp;"x" --&gt; {\\an8}&lt;/script&gt;>»End\n'
-    )
-
-
-@pytest.mark.parametrize("indent", [None, 2])
-def test_whispers_json_gets_a_speaker_for_each_word(sh, indent):
-    def transcript(*speakers):
-        first, second, both = ({"speaker": name} if name else {} for name in speakers)
-        words = [
-            {"word": " {a", "start": 0.5, "end": 1, **first},
-            {"word": '"speaker": }', "start": 2.4, "end": 4.9, **second},
-            {"word": "5"},
-        ]
-        return "\ufeff" + json.dumps(
-            {"segments": [{"start": 0.5, "end": 4.9, "text": "ü", "words": words, **both}]},
-            indent=indent,
-            ensure_ascii=False,
-        )
-
-    for old in (None, "SPEAKER_00"):
-        write("words.json", transcript(old, old, old))
-        assert label_transcript("words.json", TURNS) == transcript("Ann", "Bö", "Bö")
-    write("cpp.json", '{"transcription": [{"offsets": {"from": 2500, "to": 3000}, "text": "x", "p": 1.50}]}')
-    assert label_transcript("cpp.json", TURNS).endswith('1.50, "speaker": "Bö"}]}')
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (b"plain words", "no text with times"),
-        (b'{"segments": [', "not valid JSON"),
-        ("1\n00:00:00,000 --> 00:00:02,000\nOne\n".encode("utf-16"), "UTF-8"),
-        (b"1\n00:00:00,000 --> 00:00:02,000\nOne\n\n2\n00:00:03,000 -> 00:00:04,000\nTwo\n", "line 6"),
-        (b"1\n00:20:00,000 --> 00:20:02,000\nOne\n", "transcript of this recording"),
-    ],
-)
-def test_a_transcript_that_cannot_be_used_says_why(sh, text, message):
-    write("transcript", text)
-    with pytest.raises(InputError, match=message):
-        label_transcript("transcript", TURNS)
 
 
 def test_a_click_on_the_page_plays_that_turn_and_names_stay_text(sh):

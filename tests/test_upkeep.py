@@ -92,7 +92,8 @@ def test_a_database_of_version_1_can_be_looked_after(sh, voices):
     np.testing.assert_allclose(Speakers.open("old.h5").log_ratios((voices[0][3], 16000)), before, atol=0.05)
     assert {each.recording.id for each in recordings("old.h5")} == {""}
     wav(f"people/{others[0]}/a.wav", voices[1][0])
-    sh("sid-enroll --sync people old.h5")
+    sh.fails("sid-enroll --sync people old.h5", "--force")
+    sh("sid-enroll --sync --force people old.h5")
     assert [(each.recording.speaker, each.file) for each in recordings("old.h5", "people")] == [
         (others[0], f"people/{others[0]}/a.wav")
     ]

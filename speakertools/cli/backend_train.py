@@ -3,11 +3,12 @@
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, log, option, refuse_without
 from speakertools.identify.parts import choose_encoder
+from speakertools.io.hdf5 import require_place_for
 from speakertools.io.tables.objects import write_matrix
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.text import read_map
 from speakertools.pipelines.vectors import Vectors, train_on_vectors, train_plda_on_vectors
-from speakertools.store.backend import write_backend
+from speakertools.store.backend import KIND, write_backend
 from speakertools.store.plda import write_kaldi_plda, write_plda_backend
 
 
@@ -70,6 +71,7 @@ def main(
         )
         return tally
     refuse_without("--type=plda", "lda_dim", "length_norm", "write_plda", "write_transform")
+    require_place_for(backend_h5, KIND)
     model = choose_encoder(encoder, background)[0]
     labels = read_map(utt2spk), read_map(utt2session) if utt2session else None
     trained, tally = train_on_vectors(Vectors(vectors_r, quality), *labels, model, bool(encoder or background), seed)

@@ -8,7 +8,8 @@ from speakertools.cli.command import arguments, command, option
 from speakertools.corpora.processing import require_speech_codecs
 from speakertools.corpora.sounds import Sounds
 from speakertools.io.data.sources import read_any
-from speakertools.store.background import write_background
+from speakertools.io.hdf5 import require_place_for
+from speakertools.store.background import KIND, write_background
 from speakertools.store.detector import read_detector
 from speakertools.training.background import train_background
 from speakertools.training.sessions import sessions_of
@@ -45,6 +46,7 @@ def main(
     Each <source> is a data directory or a folder of speakers, and has its own speakers.
     A utt2session file names recording sessions; without it, a speaker has one.
     """
+    require_place_for(background_h5, KIND)
     require_speech_codecs(ffmpeg, sox)
     sessions = sessions_of([read_any(Path(path)) for path in source], max_sessions, seed)
     sounds = replace(Sounds.gather(noise, music, rooms, seed, len(sessions)), ffmpeg=ffmpeg, sox=sox)

@@ -47,12 +47,13 @@ def main(
         if len(file_folder_scp_wav_scp) > 1:
             raise click.UsageError("with --quality, give one table of vectors")
         table = Vectors(file_folder_scp_wav_scp[0], quality).read(sizes := comparer.encoder.part_sizes)
+        require_clusterable(table.size or 0)
         found, tally = ((key, as_embeddings([row], sizes).compact()) for key, row in table), table.tally
     else:
         inputs = Inputs(file_folder_scp_wav_scp, segments, channel, skip_bad)
         if not inputs.has_tables:
             refuse_without("an scp: input", "segments")
-        require_clusterable(len(inputs.files))
+        require_clusterable(inputs.listed)
         found, tally = inputs.map(lambda _, clip: comparer.embed(clip), num_threads), inputs.tally
 
     def rows() -> Iterator[Embeddings | None]:

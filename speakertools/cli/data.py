@@ -10,9 +10,9 @@ from speakertools.corpora import splits
 from speakertools.errors import InputError, some
 from speakertools.io.data.checking import digest_of, sound_part
 from speakertools.io.data.datadir import combine, foreign_files
-from speakertools.io.data.folders import is_recording_name
 from speakertools.io.data.kaldi_form import departures_from_kaldi, in_kaldi_order, with_plain_segments, write_data_dir
 from speakertools.io.data.sources import is_data_dir, read_any, read_data_dir
+from speakertools.io.kinds import is_recording_name
 from speakertools.io.tables.readers import read_table
 from speakertools.io.tables.text import Map, fail, invert, read_map, write_lines, write_map
 

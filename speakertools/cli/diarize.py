@@ -10,15 +10,13 @@ from speakertools.identify.diarizing import make_diarizer, open_for_naming, turn
 from speakertools.identify.labelled import require_within
 from speakertools.identify.page import write_page
 from speakertools.identify.printing import Lines, print_lines, turn_lines
-from speakertools.identify.transcribing import labelled
 from speakertools.io.atomic import require_folder_for
 from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.inputs import Inputs
 from speakertools.io.data.recordings import Clip
-from speakertools.io.data.transcripts import Transcript
-from speakertools.io.data.turns import Turn, read_labels, turns_for
-from speakertools.io.tables.streams import open_output
+from speakertools.io.data.turns import ANY_RECORDING, Turn, read_labels, turns_for, with_spaced_names
 from speakertools.io.tables.table import Tally
+from speakertools.transcripts.transcript import Transcript
 
 _FINDING = ("speakers", "num_speakers", "min_speakers", "max_speakers", "unknown_prior", "encoder", "segmentation")
 
@@ -34,7 +32,7 @@ _FINDING = ("speakers", "num_speakers", "min_speakers", "max_speakers", "unknown
 @option("--max-speakers", None, "At most this many speak.", int, 1, MAX_SPEAKERS)
 @option("--unknown-prior", UNKNOWN_PRIOR, "The share of voices that you expect from strangers.", low=0, high=0.999999)
 @option("--format", "rttm", "summary is each person's talk time, as TSV.", ("rttm", "jsonl", "audacity", "summary"))
-@option("--transcript", None, "Print this SRT, VTT or Whisper JSON file with the speakers in it.", metavar="FILE")
+@option("--transcript", None, "Print this SRT, VTT or recogniser's JSON with the speakers in it.", metavar="FILE")
 @option("--html", None, "Also write a page that plays each turn. It holds the sound too.", metavar="FILE")
 @option("--labels", None, "Take the turns from this RTTM or Audacity file, as you corrected them.", metavar="FILE")
 @options.encoder
@@ -45,7 +43,7 @@ _FINDING = ("speakers", "num_speakers", "min_speakers", "max_speakers", "unknown
     "[default: network if it is installed, unless the encoder is builtin]",
     metavar="NAME",
 )
-@options.channel
+@options.channel_option("takes channels that may be different people one by one")
 @options.skip_bad
 @options.threads
 @arguments("<file|folder|scp:wav.scp>...")
@@ -88,13 +86,18 @@ def main(
     diarizer = None if labels else make_diarizer(enrolled, encoder, segmentation, num_threads if is_alone else 1)
     lines = Lines(inputs, format, enrolled.names if enrolled else [])
 
+    def readable(found: list[Turn]) -> list[Turn]:
+        return with_spaced_names(found) if given and ANY_RECORDING not in given else found
+
     def turns(key: str, clip: Clip) -> list[Turn]:
+        if text:
+            text.require_within(clip.playing_seconds)
         if diarizer:
             found = turns_of(clip, diarizer, enrolled, how_many, unknown_prior)
         else:
             require_within(clip, found := turns_for(lines.file_id(key), given, labels or ""), labels or "")
         if html:
-            write_page(html, clip, found, title=inputs.short_names()[key])
+            write_page(html, clip, readable(found), title=inputs.short_names()[key])
         return found
 
     results = inputs.map(turns, 1 if is_alone else num_threads)
@@ -102,6 +105,5 @@ def main(
         print_lines(lines, ((key, turn_lines(lines, key, found)) for key, found in results))
         return inputs.tally
     for _, found in results:
-        with open_output("-") as stream:
-            stream.write(labelled(text, found).encode())
+        text.write("-", text.labelled(readable(found)))
     return inputs.tally

@@ -1,13 +1,15 @@
 """sid-enroll"""
 
 from speakertools.cli import options
-from speakertools.cli.command import arguments, command, option
+from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.identify import enroll
 from speakertools.io.audio.decoder import Channel
 
 
 @command("sid-enroll", "sid-enroll people speakers.h5")
-@option("--sync", False, "Also remove and move recordings, until the database matches. With --labels, only theirs.")
+@option("--sync", False, "Also remove and move recordings, until the database matches the source.")
+@option("--force", False, "Sync even if most recordings would go, or all of a speaker's would be replaced.")
+@option("--dry-run", False, "List what would be added, moved and removed, and change nothing.")
 @option(
     "--labels",
     None,
@@ -16,7 +18,7 @@ from speakertools.io.audio.decoder import Channel
 )
 @options.system
 @options.detector
-@options.channel
+@options.channel_option("refuses channels that may be different people. With --labels it finds each speaker's own")
 @options.skip_bad
 @options.threads
 @arguments("<source>", "<speakers.h5>")
@@ -24,6 +26,8 @@ def main(
     source: str,
     speakers_h5: str,
     sync: bool,
+    force: bool,
+    dry_run: bool,
     labels: str | None,
     encoder: str | None,
     backend: str | None,
@@ -37,12 +41,18 @@ def main(
 
     The source is a Kaldi data directory, or a folder with a subfolder of recordings under each speaker's name.
     Run it again to add speakers or recordings; audio that is already enrolled is not counted twice.
+
+    What labels enrolled is replaced only by --sync with other labels of the same recording.
     """
+    if not sync:
+        refuse_without("--sync", "force")
     enroll(
         source,
         speakers_h5,
         labels=labels,
         sync=sync,
+        force=force,
+        dry_run=dry_run,
         encoder=encoder,
         backend=backend,
         background=background,

@@ -6,18 +6,18 @@ from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.evaluation.detection import Costs
 from speakertools.io.data.scores import Scores, parse_truth, read_scores
-from speakertools.io.data.turns import is_rttm, parse_rttm
+from speakertools.io.data.turns import is_rttm
 from speakertools.io.tables.text import read_lines, write_lines
 from speakertools.io.tables.tsv import tsv_line
 from speakertools.pipelines.scores import detection_of, detection_rates, identification_rates
-from speakertools.pipelines.turns import diarization_rates, errors_by_recording, read_rttm, total_of
+from speakertools.pipelines.turns import Reference, diarization_rates, errors_by_recording, read_rttm, total_of
 from speakertools.report.figures import write_det
 
 # What each kind of truth takes.
 _OPTIONS = {
     "an utt2spk": ("top", "per_speaker"),
     "a trial list": ("p_target", "c_miss", "c_fa", "det"),
-    "RTTM files": ("collar", "uem", "per_recording"),
+    "RTTM files": ("collar", "uem", "skip_overlap", "per_recording"),
 }
 
 
@@ -35,6 +35,7 @@ def _refuse_all_but(kind: str) -> None:
 @option("--det", None, "Draw the DET plot, as .png, .pdf or .svg.", metavar="FILE")
 @option("--collar", 0.0, "Seconds left out on each side of a reference boundary. pyannote's is twice this.", low=0)
 @option("--uem", None, "Score only these spans, in NIST's UEM form.", metavar="FILE")
+@option("--skip-overlap", False, "Leave out all time in which the reference has several speakers.")
 @option("--per-recording", None, "Write each recording's diarization errors as TSV.", metavar="FILE")
 @arguments("<truth>", "<scores|rttm>")
 def main(
@@ -48,6 +49,7 @@ def main(
     det: str | None,
     collar: float,
     uem: str | None,
+    skip_overlap: bool,
     per_recording: str | None,
 ) -> None:
     """Print error rates as 'name value' lines, with rates in per cent.
@@ -57,11 +59,13 @@ def main(
     If it is a trial list of Kaldi's or VoxCeleb's: the equal error rate, minDCF, the actual DCF and Cllr. The last two
     take the scores for log-likelihood ratios. Every trial must have a score.
 
-    If it is RTTM: the diarization error rate and its three parts, with overlap scored.
+    If it is RTTM: the diarization error rate and its three parts. Its NOSCORE spans are left out.
     """
     if is_rttm(lines := list(read_lines(truth))):
         _refuse_all_but("RTTM files")
-        errors = errors_by_recording(parse_rttm(truth, lines), read_rttm(scores_rttm), collar, uem)
+        errors = errors_by_recording(
+            Reference.of_lines(truth, lines), read_rttm(scores_rttm), collar, uem, skip_overlap
+        )
         rates = diarization_rates(total_of(errors))
         if per_recording:
             rows = ([name, *diarization_rates(own).values()] for name, own in errors.items())

@@ -44,7 +44,9 @@ from speakertools.io.tables.text import write_lines
 )
 @options.encoder
 @options.segments
-@options.channel
+@options.channel_option(
+    "refuses channels that may be different people. --find takes them one by one, and live audio is mixed"
+)
 @options.skip_bad
 @options.threads
 @arguments("<speakers.h5>", "<file|folder|scp:wav.scp>...")

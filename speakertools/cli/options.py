@@ -1,5 +1,7 @@
 """Options that several commands have."""
 
+from collections.abc import Callable
+
 from speakertools.cli.command import Function, Parsed, option
 from speakertools.errors import InputError
 from speakertools.features.cutting import parse_columns
@@ -30,6 +32,11 @@ def _parse_counts(text: str) -> list[int]:
     return list(map(int, text.split(",")))
 
 
+def channel_option(what_auto_does: str) -> Callable[[Function], Function]:
+    text = f"A number from 0, mix, or auto, which {what_auto_does}."
+    return option("--channel", "auto", text, Parsed("channel", _parse_channel))
+
+
 COUNTS = Parsed("list", _parse_counts)
 PRIORS = Parsed("list", _parse_priors)
 NUMBERS = Parsed("list", lambda text: [parse_float(part, text) for part in text.split(",")])
@@ -45,12 +52,7 @@ cmn = option("--cmn", False, "Remove each utterance's mean, before the deltas.")
 vad = option("--vad", None, "Speech decisions, 0 or 1 per frame. Other frames are dropped.", metavar="R")
 frame_shift = option("--frame-shift", 10.0, "Time between frames, in ms.", low=0.01)
 segments = option("--segments", None, "Kaldi segments file. The output then has its keys.", metavar="FILE")
-channel = option(
-    "--channel",
-    "auto",
-    "A number from 0, mix, or auto, which refuses channels that may be different people.",
-    Parsed("channel", _parse_channel),
-)
+channel = channel_option("refuses channels that may be different people")
 ali = option("--ali", None, "Alignments from sid-align. Without them, the features are decoded here.", metavar="R")
 background = option("--background", None, "A model from sid-background. It implies builtin.", metavar="FILE")
 encoder = option(

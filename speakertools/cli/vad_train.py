@@ -6,7 +6,8 @@ from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
 from speakertools.corpora.sounds import Sounds
 from speakertools.io.data.sources import read_any
-from speakertools.store.detector import write_detector
+from speakertools.io.hdf5 import require_place_for
+from speakertools.store.detector import KIND, write_detector
 from speakertools.training.detector import train_detector
 from speakertools.training.sessions import sessions_of
 
@@ -35,6 +36,7 @@ def main(
 
     Each <source> is a data directory or a folder of speakers. Tones, music, noise and rooms are also generated.
     """
+    require_place_for(detector_h5, KIND)
     sessions = sessions_of([read_any(Path(path)) for path in source], max_sessions, seed)
     sounds = Sounds.gather(noise, music, rooms, seed, min(scenes, len(sessions)))
     write_detector(detector_h5, train_detector(sessions, sounds, scenes, steps, seed, num_threads))

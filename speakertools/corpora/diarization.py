@@ -7,7 +7,7 @@ from speakertools.io.data.datadir import DataDir
 from speakertools.io.data.entries import wav_entry
 from speakertools.io.data.folders import audio_files
 from speakertools.io.data.kaldi_form import write_data_dir
-from speakertools.io.data.turns import Turn, parse_rttm, read_uem, rttm_line
+from speakertools.io.data.turns import Turn, parse_rttm, parse_unscored, read_uem, rttm_line, unscored_line
 from speakertools.io.names import as_key, composed
 from speakertools.io.tables.text import read_lines, write_lines
 
@@ -40,6 +40,10 @@ def prepare(folder: Path, target: Path) -> None:
     if unheard := sorted(turns.keys() - wav.keys()):
         raise InputError(f"{folder}: there are turns of {some(unheard)}, but no such recordings; add or rename them")
     write_data_dir(target, DataDir(wav, {name: name for name in wav}))
-    write_lines(target / "rttm.txt", (rttm_line(name, turn) for name in sorted(turns) for turn in turns[name]))
+    lines = [rttm_line(name, turn) for name in sorted(turns) for turn in turns[name]]
+    for file in _files(folder, ".rttm"):
+        unscored = parse_unscored(file, read_lines(file))
+        lines += (unscored_line(name, *span) for name in unscored if name in wav for span in unscored[name])
+    write_lines(target / "rttm.txt", lines)
     if scored:
         write_lines(target / "uem.txt", (f"{name} 1 {a} {b}" for name in sorted(scored) for a, b in scored[name]))

@@ -62,13 +62,13 @@ class Voice:
         return bool((np.searchsorted(other.turns[:, 0], self.turns[:, 1] + _EXCHANGE_FRAMES) > ended).any())
 
 
-def _sides(clip: Clip) -> list[Clip]:
+def sides_of(clip: Clip) -> list[Clip]:
     """One clip or, where the channels may be different people, one for each."""
     if (channel := clip.audio.single_channel(clip.channel, clip.start, clip.stop)) is not None:
         return [replace(clip, channel=channel)]
-    if clip.audio.channels > MAX_CHANNELS:
-        raise InputError(f"its {clip.audio.channels} channels differ, and the limit is {MAX_CHANNELS}; give --channel")
-    return [replace(clip, channel=number) for number in range(clip.audio.channels)]
+    if len(own := clip.audio.own_channels) > MAX_CHANNELS:
+        raise InputError(f"its {len(own)} channels differ, and the limit is {MAX_CHANNELS}; give --channel")
+    return [replace(clip, channel=number) for number in own]
 
 
 def _blocks(side: Clip, title: str) -> Iterable[Floats]:
@@ -120,17 +120,17 @@ class Diarizer:
                     embeddings[row] = embedding
         return embeddings
 
-    def _voice(self, pieces: list[Piece], has_channels: bool, frames: int) -> Voice:
+    def _voice(self, pieces: list[Piece], channels: list[int] | None, frames: int) -> Voice:
         spans, reach = np.array([(piece.start, piece.stop) for piece in pieces]), _BRIDGED_FRAMES // 2
         turns = merged(spans + np.array([-reach, reach])) + np.array([1, -1]) * (reach - self.segmenter.margin_frames)
         channel = int(np.bincount([piece.channel for piece in pieces], np.diff(spans)[:, 0]).argmax())
         own = [piece for piece in pieces if piece.channel == channel]
         alone = merged(np.concatenate([piece.heard for piece in [p for p in own if not p.is_mixed] or own]))
-        return Voice(channel if has_channels else None, turns.clip(0, frames), alone)
+        return Voice(channels[channel] if channels else None, turns.clip(0, frames), alone)
 
     def voices(self, clip: Clip, count: SpeakerCount) -> list[Voice]:
         """In the order in which they first speak."""
-        sides = _sides(clip)
+        sides = sides_of(clip)
         tracks, levels = map(list, zip(*map(self._segmented, sides), strict=True))
         tracks = _without_bleed(tracks, levels) if len(sides) > 1 else tracks
         pieces = [piece for side, own in enumerate(tracks) for piece in pieces_of(own, levels[side], side)]
@@ -140,7 +140,8 @@ class Diarizer:
         settings = BUILTIN_SETTINGS if self.encoder.name == BUILTIN else NETWORK_SETTINGS
         labels = Clustering(Layout(pieces), embeddings, self.backend, settings, count.least, count.most).labels()
         groups = (rows for _, rows in members_by_label(labels) if embeddings.seconds[rows].any())
-        voices = (self._voice([pieces[row] for row in rows], len(sides) > 1, len(levels[0])) for rows in groups)
+        channels = clip.audio.own_channels if len(sides) > 1 else None
+        voices = (self._voice([pieces[row] for row in rows], channels, len(levels[0])) for rows in groups)
         return sorted(voices, key=lambda voice: voice.turns[0, 0])
 
     def _stretches(self, side: Clip, voices: dict[int, Voice]) -> Iterator[tuple[int, Speech]]:

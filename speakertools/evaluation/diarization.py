@@ -13,15 +13,15 @@ class Spans:
     times: Floats  # (spans, 2) in seconds
     labels: Ints
 
-    def counts(self, boundaries: Floats) -> Any:
-        """A sparse (intervals, labels) matrix: how many spans of each label cover each interval."""
+    def activity(self, boundaries: Floats) -> Any:
+        """A sparse (intervals, labels) matrix: 1 where a label has a span, however many of its own overlap there."""
         from scipy.sparse import csr_array
 
         firsts, lasts = np.searchsorted(boundaries, self.times).T
         lengths = lasts - firsts
         rows = np.arange(lengths.sum()) + np.repeat(firsts - (np.cumsum(lengths) - lengths), lengths)
         shape = max(0, len(boundaries) - 1), self.labels.max(initial=-1) + 1
-        return csr_array((np.ones(len(rows)), (rows, self.labels.repeat(lengths))), shape)
+        return csr_array((np.ones(len(rows)), (rows, self.labels.repeat(lengths))), shape).minimum(1)
 
 
 @dataclass(frozen=True)
@@ -42,24 +42,32 @@ class DiarizationErrors:
 
 
 def diarization_errors(
-    reference: Spans, found: Spans, collar: float, scored: Floats | None = None
+    reference: Spans,
+    found: Spans,
+    collar: float,
+    scored: Floats | None = None,
+    unscored: Floats | None = None,
+    skip_overlap: bool = False,
 ) -> DiarizationErrors:
     """Under the best one-to-one mapping of speakers.
 
-    `collar` seconds on each side of every reference boundary are left out, and so is all outside the `scored` spans.
+    Left out are `collar` seconds on each side of every reference boundary, all outside the `scored` spans, all within
+    the `unscored` ones, and with `skip_overlap` all in which the reference has several speakers.
     """
     from scipy.optimize import linear_sum_assignment
 
     collars = reference.times[np.diff(reference.times)[:, 0] > 0].reshape(-1, 1) + np.array([-collar, collar])
+    left_out = collars if unscored is None else np.concatenate([collars, unscored])
     boundaries = np.unique(
-        np.concatenate([reference.times, found.times, collars, *([] if scored is None else [scored])])
+        np.concatenate([reference.times, found.times, left_out, *([] if scored is None else [scored])])
     )
 
     def covers(times: Floats) -> Any:
-        return Spans(times, np.zeros(len(times), int)).counts(boundaries).sum(axis=1) > 0
+        return Spans(times, np.zeros(len(times), int)).activity(boundaries).sum(axis=1) > 0
 
-    seconds = np.diff(boundaries) * ~covers(collars) * (True if scored is None else covers(scored))
-    truth, answer = reference.counts(boundaries), found.counts(boundaries)
+    truth, answer = reference.activity(boundaries), found.activity(boundaries)
+    seconds = np.diff(boundaries) * ~covers(left_out) * (True if scored is None else covers(scored))
+    seconds *= truth.sum(axis=1) <= 1 if skip_overlap else 1
     rows, columns = linear_sum_assignment((truth.T @ answer.multiply(seconds[:, None])).toarray(), maximize=True)
     right, true, given = truth[:, rows].minimum(answer[:, columns]).sum(axis=1), truth.sum(axis=1), answer.sum(axis=1)
     parts = true, np.maximum(true - given, 0), np.maximum(given - true, 0), np.minimum(true, given) - right

@@ -48,7 +48,7 @@ class Comparer:
             )
 
     def embed(self, clip: Clip) -> Embeddings | None:
-        embedding = self.encoder.embed(detected_speech(clip.blocks(RATE), self._detector))
+        embedding = self.encoder.embed(detected_speech(clip.gapless_blocks(RATE), self._detector))
         return embedding and embedding.compact()
 
     def verdict(self, first: Embeddings | None, second: Embeddings | None, prior: float) -> Verdict:

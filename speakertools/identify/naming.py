@@ -19,8 +19,9 @@ def require_possible_names(names: Collection[str]) -> None:
 
 
 def stored_name(name: str, enrolled: Collection[str]) -> str:
-    """The enrolled name that the user typed."""
-    if (found := next((each for each in enrolled if composed(each) == composed(name)), None)) is None:
+    """The enrolled name that the user typed, or copied from an RTTM file."""
+    spellings = {as_key(composed(each)): each for each in enrolled} | {composed(each): each for each in enrolled}
+    if (found := spellings.get(composed(name))) is None:
         raise InputError(f"there is no speaker {name}; see 'sid-speakers list'")
     return name if name in enrolled else found
 
@@ -38,7 +39,7 @@ def enrolled_spellings(names: Collection[str], enrolled: Collection[str], are_id
     spellings = {}
     for name in sorted(names):
         text = composed(name)
-        twin = by_id.get(text) if are_ids else free.get(as_key(text))
+        twin = (by_id.get(text) if are_ids else None) or free.get(as_key(text))
         spellings[name] = exact.get(name) or by_text.setdefault(text, twin or name)
         if spellings[name] != name:
             log.info("'%s' is taken to be the speaker '%s'", name, spellings[name])

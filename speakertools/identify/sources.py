@@ -1,16 +1,12 @@
 """What speakers are enrolled from: a folder of them, a data directory, a mapping from names, or labelled audio."""
 
-import hashlib
 import os
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from speakertools.arrays import Floats
 from speakertools.errors import InputError
-from speakertools.features.detection import RATE
 from speakertools.identify.audio import Audio, as_clip, is_samples_and_rate
 from speakertools.identify.labelled import Stretches, labelled_stretches
 from speakertools.identify.naming import require_possible_names
@@ -52,26 +48,6 @@ def _of_mapping(speakers: Mapping[str, Any], tally: Tally) -> dict[str, tuple[st
     return found
 
 
-class Digest:
-    """Of a recording's samples at RATE, by which a database knows it."""
-
-    def __init__(self) -> None:
-        self._hash = hashlib.sha256()
-
-    def __str__(self) -> str:
-        return self._hash.hexdigest()
-
-    def passing(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
-        for block in blocks:
-            self._hash.update(block.tobytes())
-            yield block
-
-    @classmethod
-    def of(cls, clip: Clip | Stretches) -> str:
-        deque((digest := cls()).passing(clip.blocks(RATE)), maxlen=0)
-        return str(digest)
-
-
 @dataclass(frozen=True)
 class Material:
     recordings: dict[str, Recording]  # by key, and as yet without digests
@@ -87,7 +63,7 @@ def read_source(source: Source, labels: Path | str | None, channel: Channel, ski
         found = _of_mapping(source, tally)
     elif labels:
         cut = labelled_stretches(os.fspath(source), labels, channel)
-        recordings = {key: Recording(each.speaker, "", each.origin) for key, each in cut.items()}
+        recordings = {key: Recording(each.speaker, "", each.origin, each.stretches) for key, each in cut.items()}
         return Material(recordings, Table(cut.items(), tally, len(cut)), True)
     elif is_data_dir(Path(source)):
         tally.name = str(source)

@@ -72,7 +72,7 @@ class Speakers:
         return speakers
 
     def _speech(self, audio: Audio, channel: Channel) -> Iterable[Speech]:
-        return detected_speech(as_clip(audio, channel).blocks(RATE), self.detector)
+        return detected_speech(as_clip(audio, channel).gapless_blocks(RATE), self.detector)
 
     def _scores(self, speech: Iterable[Speech]) -> Floats | None:
         return self.scores_of(self._test_encoder.embed(speech))
@@ -119,7 +119,8 @@ class Speakers:
 
         window: the seconds that each decision hears. Windows overlap, and each decides for its middle.
         """
-        return list(join_turns(self._decisions(self._speech(audio, channel), window, unknown_prior)))
+        speech = detected_speech(as_clip(audio, channel).blocks(RATE), self.detector)
+        return list(join_turns(self._decisions(speech, window, unknown_prior)))
 
     def follow(
         self, blocks: Iterable[ArrayLike], rate: int, window: float = 3.0, *, unknown_prior: float = UNKNOWN_PRIOR

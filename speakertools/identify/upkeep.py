@@ -5,17 +5,21 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from speakertools.backend.cosine import Side
 from speakertools.encoders.onnx import is_same_network
 from speakertools.errors import InputError, naming, some
 from speakertools.identify.audio import as_clip
 from speakertools.identify.checking import Fit, fits, warn_of_mix_ups
+from speakertools.identify.digests import known_digest
 from speakertools.identify.naming import enrolled_spellings, require_possible_names, stored_name
-from speakertools.identify.sources import Digest, Source, read_source
+from speakertools.identify.sources import Source, read_source
 from speakertools.io.atomic import updating
 from speakertools.io.audio.decoder import Channel
+from speakertools.io.data.recordings import Clip
 from speakertools.io.names import composed
+from speakertools.io.tables.table import Table
 from speakertools.store.database import POOLED, Database, Recording, read_database, write_database
 
 log = logging.getLogger(__name__)
@@ -26,7 +30,8 @@ def _change(path: Path | str, change: Callable[[Database], Database]) -> None:
         before = read_database(path)
         with naming(path):
             after = change(before)
-        write_database(path, after)
+        if after.differs_from(before):
+            write_database(path, after)
 
 
 def _listed(given: Iterable[Path | str] | Path | str) -> list[str]:
@@ -136,7 +141,8 @@ def recordings(database: Path | str, source: Source | None = None, *, channel: C
     """
     stored, files = read_database(database), {}
     if source is not None:
-        digests = read_source(source, None, channel, True).audio.map(lambda _, clip: Digest.of(clip))
+        clips = cast("Table[Clip]", read_source(source, None, channel, True).audio)  # only labels give anything else
+        digests = clips.map(lambda _, clip: known_digest(clip, stored))
         files = {digest: key for key, digest in digests}
     return [
         replace(each, file=files.get(each.recording.digest)) for each in fits(stored, range(len(stored.recordings)))
@@ -146,7 +152,7 @@ def recordings(database: Path | str, source: Source | None = None, *, channel: C
 def _meant(name: str, database: Database, channel: Channel) -> Recording:
     found = [each for each in database.recordings if each.id and each.id == name]
     if not found and os.path.isfile(name):
-        digest = Digest.of(as_clip(name, channel))
+        digest = known_digest(as_clip(name, channel), database)
         found = [each for each in database.recordings if each.digest == digest]
     if not found:
         raise InputError(

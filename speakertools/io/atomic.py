@@ -1,15 +1,16 @@
-"""Outputs that appear whole or not at all, and never on top of an input."""
+"""Outputs that appear whole or not at all, and never on top of an input, or of a file of another kind."""
 
 import glob
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from speakertools.errors import StreamError
+from speakertools.io.kinds import protected_kind
 
 FileId = tuple[int, int]  # device and inode, which see through links and different spellings
 
@@ -78,9 +79,20 @@ def require_writable(path: Path | str) -> None:
         raise StreamError(f"cannot write {path}: it is read-only; allow it with chmod, or write to another name")
 
 
-def require_folder_for(path: Path | str) -> None:
+def require_replaceable(path: Path | str, kinds: Collection[str | None]) -> None:
+    """The one rule against a slip in the arguments: a recording or a model gives way only to one of its own kind.
+
+    `kinds` are those that the output may turn out to have. Text and most tables have none.
+    """
+    if os.path.isfile(path) and (kind := protected_kind(path)) and kind not in kinds:
+        remedy = "check the arguments and their order, or delete the file first"
+        raise StreamError(f"cannot write {path}: the {kind} in it would be lost; {remedy}")
+
+
+def require_folder_for(path: Path | str, kinds: Collection[str] = ()) -> None:
     """For an output that is written only after long work."""
     require_writable(path)
+    require_replaceable(path, kinds)
     if not os.access(Path(os.path.realpath(path)).parent, os.W_OK) or os.path.isdir(path):
         raise StreamError(f"cannot write {path}; give a file in a folder that exists and that you may write to")
 
@@ -93,7 +105,7 @@ def _take_on_owner(descriptor: int, status: os.stat_result) -> None:
 
 
 @contextmanager
-def atomic_path(path: Path | str, new_mode: int = 0o666) -> Iterator[Path]:
+def atomic_path(path: Path | str, kinds: Collection[str] = (), new_mode: int = 0o666) -> Iterator[Path]:
     """A temporary file to write, which becomes `path` when the transaction commits."""
     final = Path(os.path.realpath(path))
     temporary = _hidden_twin(final, f"{os.urandom(6).hex()}.tmp")
@@ -112,6 +124,7 @@ def atomic_path(path: Path | str, new_mode: int = 0o666) -> Iterator[Path]:
                     os.fchmod(file.fileno(), stat.S_IMODE(status.st_mode) | stat.S_IWUSR)
                     files.replaced[status.st_dev, status.st_ino] = Path(path)
                     files.refuse_overlap((status.st_dev, status.st_ino))
+            require_replaceable(path, kinds)
             yield temporary
         except BrokenPipeError:
             raise

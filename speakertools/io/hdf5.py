@@ -4,7 +4,7 @@ import io
 import math
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,10 @@ import numpy as np
 
 from speakertools.arrays import Array
 from speakertools.errors import InputError, naming
-from speakertools.io.atomic import atomic_path
+from speakertools.io.atomic import atomic_path, require_folder_for
 from speakertools.io.files import open_file
+from speakertools.io.kinds import HDF5_SIGNATURE, UNREADABLE_HDF5, hdf5_format
 
-SIGNATURE = b"\x89HDF\r\n\x1a\n"
 # The version that each kind is written in. All earlier ones are read too.
 FORMAT_VERSIONS = {
     "phone model": 1,
@@ -47,10 +47,16 @@ def write_hdf5(path: Path | str, kind: str, contents: Contents, private: bool = 
             if data.nbytes > MAX_DATASET_BYTES:
                 raise InputError(f"{path}: '{name}' would pass the limit of {MAX_DATASET_BYTES} bytes; store less")
             file.create_dataset(name, data=data, fletcher32=data.size > 0, chunks=_chunks(data), track_times=False)
-    with atomic_path(path, 0o600 if private else 0o666) as temporary, temporary.open("wb") as raw:
+    mode = 0o600 if private else 0o666
+    with atomic_path(path, (kind, UNREADABLE_HDF5), mode) as temporary, temporary.open("wb") as raw:
         raw.write(image.getbuffer())
         raw.flush()
         os.fsync(raw.fileno())
+
+
+def require_place_for(path: Path | str, kind: str) -> None:
+    """Before long training, so that a mistake in the output's name does not show only at its end."""
+    require_folder_for(path, (kind, UNREADABLE_HDF5))
 
 
 def in_group(name: str, contents: Contents) -> Contents:
@@ -141,7 +147,7 @@ def open_hdf5(path: Path | str, kind: str) -> Iterator[Hdf5Reader]:
     import h5py
 
     with open_file(path) as raw, naming(path):
-        if raw.read(len(SIGNATURE)) != SIGNATURE:
+        if raw.read(len(HDF5_SIGNATURE)) != HDF5_SIGNATURE:
             raise InputError(f"this is not an HDF5 file, so it is no {kind}; check the argument order")
         try:
             with h5py.File(raw, "r") as file:
@@ -159,11 +165,6 @@ def open_hdf5(path: Path | str, kind: str) -> Iterator[Hdf5Reader]:
 
 def kind_in(path: Path | str) -> tuple[str, int] | None:
     """The kind and format version of a file of ours, and `None` for any other."""
-    import h5py
-
-    with open_file(path) as raw, suppress(OSError, KeyError, RuntimeError, ValueError, TypeError):
-        if raw.read(len(SIGNATURE)) == SIGNATURE:
-            with h5py.File(raw, "r") as file:
-                maker, _, kind = bytes(file.attrs["format"]).decode().partition(" ")
-                return (kind, int(file.attrs["format_version"])) if maker == "speakertools" else None
-    return None
+    with open_file(path) as raw:
+        kind, version = hdf5_format(raw) if raw.read(len(HDF5_SIGNATURE)) == HDF5_SIGNATURE else ("", 0)
+    return (kind, version) if version else None

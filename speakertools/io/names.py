@@ -4,11 +4,17 @@ import logging
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
-from urllib.parse import quote
+from collections.abc import Collection, Iterable
+from urllib.parse import quote, unquote
 
 log = logging.getLogger(__name__)
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u2028-\u202e\u2060\ufeff\ud800-\udfff]")
+# What diarizers call a voice before anyone has named it. In the next recording it would be someone else.
+_PLACEHOLDER = re.compile(r"unknown|no-speech|(unknown|speaker|spk)[-_ ]?\d+", re.IGNORECASE)
+
+
+def is_placeholder(name: str) -> bool:
+    return _PLACEHOLDER.fullmatch(name) is not None
 
 
 def is_visible(text: str) -> bool:
@@ -42,3 +48,11 @@ def distinct_keys(names: Iterable[str]) -> dict[str, str]:
             log.warning("'%s' is written as %s, because %s would also stand for another name", name, other, key)
             keys[name], uses[other] = other, 1
     return keys
+
+
+def with_spaces(keys: Collection[str]) -> dict[str, str]:
+    """The name behind each key of `distinct_keys`. Beside Ann%20Lee, the underscore of Ann_Lee is the name's own."""
+    quoted = {key: unquote(key.rstrip("+")) for key in keys if "%20" in key}
+    literal = set(map(as_key, quoted.values()))
+    spaced = {key: re.sub(r"(?<=[^_])_(?=[^_])", " ", key) for key in keys if " " not in key and key not in literal}
+    return {key: key if is_placeholder(key) else quoted.get(key) or spaced.get(key, key) for key in keys}

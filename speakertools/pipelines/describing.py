@@ -11,13 +11,13 @@ from speakertools.backend.cosine import CosineBackend
 from speakertools.backend.plda import Plda
 from speakertools.errors import InputError
 from speakertools.io.audio.file import AudioFile
-from speakertools.io.data.folders import is_recording_name
 from speakertools.io.data.recordings import read_clips
 from speakertools.io.data.scores import parse_trials, read_scores
 from speakertools.io.data.sources import read_any
 from speakertools.io.data.turns import is_rttm, parse_rttm
 from speakertools.io.files import head_of
-from speakertools.io.hdf5 import SIGNATURE, kind_in, open_hdf5
+from speakertools.io.hdf5 import kind_in, open_hdf5
+from speakertools.io.kinds import HDF5_SIGNATURE, is_recording_name
 from speakertools.io.tables.diag_gmm import is_diag_gmm
 from speakertools.io.tables.objects import kind_of
 from speakertools.io.tables.readers import is_table, read_lone_object, read_table
@@ -187,7 +187,7 @@ def describe(name: str) -> Facts:
         data = read_any(path)
         counts = {f"{kind}s": len(data.keys(kind)) for kind in ("utterance", "speaker", "recording")}
         return {"kind": "data directory", **counts, "tables": " ".join(sorted(data.tables)) or "none"}
-    if (head := head_of(name)).startswith(SIGNATURE):
+    if (head := head_of(name)).startswith(HDF5_SIGNATURE):
         return _of_hdf5(name)
     if is_diag_gmm(head):
         return {"kind": "Kaldi DiagGmm", **_of_model(name)}

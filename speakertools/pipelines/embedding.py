@@ -70,11 +70,10 @@ class KnownSpeech:
 
 
 def embed_clip(key: str, clip: Clip, speech: SpeechDetector | KnownSpeech, encoder: Encoder) -> Embeddings:
-    blocks = clip.blocks(RATE)
     stretches = (
-        marked_speech(blocks, speech.spans(key, clip))
+        marked_speech(clip.blocks(RATE), speech.spans(key, clip))
         if isinstance(speech, KnownSpeech)
-        else detected_speech(blocks, speech)
+        else detected_speech(clip.gapless_blocks(RATE), speech)
     )
     if (embedding := encoder.embed(stretches)) is None:
         raise no_speech()

@@ -1,14 +1,15 @@
 """Score turns against a reference."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from speakertools.arrays import numbered
 from speakertools.errors import InputError, some
 from speakertools.evaluation.diarization import DiarizationErrors, Spans, diarization_errors
-from speakertools.io.data.turns import Turn, parse_rttm, read_uem
+from speakertools.io.data.turns import Turn, parse_rttm, parse_unscored, read_uem
 from speakertools.io.tables.text import read_lines
 
 log = logging.getLogger(__name__)
@@ -24,11 +25,22 @@ def _spans(turns: Sequence[Turn]) -> Spans:
     return Spans(times, numbered(turn.speaker for turn in turns))
 
 
+@dataclass(frozen=True)
+class Reference:
+    turns: Recordings
+    unscored: Mapping[str, list[tuple[float, float]]] = field(default_factory=dict)  # its NOSCORE spans
+
+    @classmethod
+    def of_lines(cls, name: str, lines: list[tuple[int, str]]) -> "Reference":
+        unscored = parse_unscored(name, lines)
+        return cls({recording: [] for recording in unscored} | parse_rttm(name, lines), unscored)
+
+
 def errors_by_recording(
-    reference: Recordings, found: Recordings, collar: float, uem: str | None = None
+    truth: Reference, found: Recordings, collar: float, uem: str | None = None, skip_overlap: bool = False
 ) -> dict[str, DiarizationErrors]:
     """With a UEM file, its recordings are scored, and may be without speech. Otherwise the reference's are."""
-    scored = read_uem(uem) if uem else {}
+    reference, scored = truth.turns, read_uem(uem) if uem else {}
     if uem and (unlisted := sorted(reference.keys() - scored.keys())):
         raise InputError(f"{uem} has no line for {some(unlisted)}; list every recording of the reference")
     if strangers := sorted(found.keys() - (scored or reference).keys()):
@@ -42,6 +54,8 @@ def errors_by_recording(
             _spans(found.get(name, [])),
             collar,
             np.array(scored[name]) if uem else None,
+            np.array(truth.unscored.get(name, [])).reshape(-1, 2),
+            skip_overlap,
         )
         for name in sorted(scored or reference)
     }

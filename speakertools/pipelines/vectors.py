@@ -77,7 +77,7 @@ class Vectors:
                 qualities = Map(self.quality or "", read_features(self.quality or "", kind="vector").quietly())
                 yield from ((key, (vector, qualities)) for key, vector in spool.items())
 
-        return Table(rows(), table.tally).map(lambda key, pair: (pair[0], pair[1][key]))
+        return Table(rows(), table.tally, table.size).map(lambda key, pair: (pair[0], pair[1][key]))
 
     def read(
         self,

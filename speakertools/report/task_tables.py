@@ -11,7 +11,7 @@ from speakertools.evaluation.identification import Interval
 from speakertools.io.data.scores import parse_trials, read_scores
 from speakertools.io.tables.text import read_lines, read_map
 from speakertools.pipelines.scores import detection_of
-from speakertools.pipelines.turns import Recordings, errors_by_recording, read_rttm, total_of
+from speakertools.pipelines.turns import Recordings, Reference, errors_by_recording, read_rttm, total_of
 from speakertools.report.det import det_rows
 from speakertools.report.systems import job_files
 from speakertools.report.tables import Row
@@ -67,7 +67,8 @@ def _speaker_count(turns: Recordings, name: str) -> int:
 
 
 def diarization_rows(data: Path, systems: Sequence[Path], collar: float) -> Iterator[Row]:
-    reference, uem = read_rttm(str(data / "rttm.txt")), data / "uem.txt"
+    rttm, uem = data / "rttm.txt", data / "uem.txt"
+    reference = Reference.of_lines(str(rttm), list(read_lines(rttm)))
     for system in systems:
         found = {name: own for file in job_files(system, "*.rttm") for name, own in read_rttm(str(file)).items()}
         total = total_of(errors := errors_by_recording(reference, found, collar, str(uem) if uem.exists() else None))
@@ -83,7 +84,9 @@ def diarization_rows(data: Path, systems: Sequence[Path], collar: float) -> Iter
             **{
                 name: f"{100 * vars(total)[name] / total.speech:.1f}" for name in ("missed", "false_alarm", "confusion")
             },
-            "right_counts": sum(_speaker_count(reference, name) == _speaker_count(found, name) for name in errors),
+            "right_counts": sum(
+                _speaker_count(reference.turns, name) == _speaker_count(found, name) for name in errors
+            ),
             "recordings": len(errors),
             "collar_s": collar,
         }

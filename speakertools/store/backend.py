@@ -15,7 +15,7 @@ from speakertools.io.hdf5 import Contents, Hdf5Reader, in_group, open_hdf5, writ
 from speakertools.store.precision import bytewise, halved, read_bytewise
 
 CAMPPLUS_BACKEND = Path(__file__).with_name("campplus.h5")  # from `python -m benchmarks.calibrate`
-_KIND = "back end"
+KIND = "back end"
 _RANGES = ("seconds_range", "novelty_range", "ratio_range")
 
 
@@ -107,7 +107,7 @@ def read_backend_group(file: Hdf5Reader, part_sizes: tuple[int, ...]) -> CosineB
 
 
 def read_backend(path: Path | str) -> TrainedBackend:
-    with open_hdf5(path, _KIND) as file:
+    with open_hdf5(path, KIND) as file:
         part_sizes = tuple(file.ints("part_sizes", None).tolist())
         probe = file.floats("encoder_probe", None) if "encoder_probe" in file else None
         return TrainedBackend(read_backend_group(file, part_sizes), part_sizes, probe)
@@ -117,4 +117,4 @@ def write_backend(path: Path | str, trained: TrainedBackend) -> None:
     """Its cohort holds voiceprints, so a new file is its owner's alone."""
     probe = {} if trained.encoder_probe is None else {"encoder_probe": trained.encoder_probe}
     contents = {"part_sizes": np.array(trained.part_sizes), **probe, **backend_contents(trained.backend)}
-    write_hdf5(path, _KIND, contents, private=True)
+    write_hdf5(path, KIND, contents, private=True)

@@ -21,7 +21,7 @@ from speakertools.store.backend import backend_contents, read_backend_group
 from speakertools.store.precision import bytewise, halved, read_bytewise
 
 SHIPPED = Path(__file__).with_name("background.h5")
-_KIND = "background model"
+KIND = "background model"
 _MAX_FILTERS, _MAX_CONTEXT_FRAMES = 256, 99
 _SECOND_VIEW = "second_view"  # a group within the band's. Models of format version 1 have one view.
 
@@ -156,7 +156,7 @@ def read_encoder_group(file: Hdf5Reader) -> BuiltinEncoder:
 
 def read_background(path: Path | str | None = None) -> Background:
     """`None` is the model that comes with the package."""
-    with open_hdf5(path or SHIPPED, _KIND) as file:
+    with open_hdf5(path or SHIPPED, KIND) as file:
         encoder = read_encoder_group(file)
         if file.version == 1:
             return Background(encoder, version_1.read_backend(file, encoder.part_sizes))
@@ -165,4 +165,4 @@ def read_background(path: Path | str | None = None) -> Background:
 
 def write_background(path: Path | str, background: Background) -> None:
     contents = {**encoder_contents(background.encoder), **in_group("backend", backend_contents(background.backend))}
-    write_hdf5(path, _KIND, contents)
+    write_hdf5(path, KIND, contents)

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,8 @@ _KIND = "speaker database"
 _ID_LENGTH = 12  # hexadecimal digits
 _COLUMNS = {"speaker": "speakers", "digest": "digests", "origin": "origins"}
 POOLED = ""  # in place of a digest: the row stands for all that a speaker had in format version 1
+TICKS_PER_SECOND = 100  # of a stretch's times
+MIXED = -1  # in place of a stretch's channel
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,14 @@ class NetworkRecord:
         return (len(self.probe),)
 
 
+class Stretch(NamedTuple):
+    """A labelled part of a long recording."""
+
+    channel: int
+    start: int  # ticks
+    stop: int
+
+
 @dataclass(frozen=True)
 class Recording:
     """Never with its file's name, which may be private."""
@@ -51,6 +62,7 @@ class Recording:
     speaker: str
     digest: str  # of the samples, so that it survives renaming and lossless conversion
     origin: str = ""  # a digest of the long recording that labels cut it from
+    stretches: tuple[Stretch, ...] = field(default=(), compare=False)  # where they cut it. Older files do not say.
 
     @property
     def id(self) -> str:
@@ -89,6 +101,23 @@ class Database:
     def owners(self) -> dict[str, str]:
         """The speaker of every recording, by its digest."""
         return self.earlier | {each.digest: each.speaker for each in self.recordings if each.digest != POOLED}
+
+    @cached_property
+    def _by_origin(self) -> dict[str, list[Recording]]:
+        groups: dict[str, list[Recording]] = {}
+        for recording in filter(lambda each: each.origin, self.recordings):
+            groups.setdefault(recording.origin, []).append(recording)
+        return groups
+
+    def cut_from(self, origin: str) -> list[Recording]:
+        """What labels have cut from one long recording."""
+        return self._by_origin.get(origin, [])
+
+    def differs_from(self, read: "Database") -> bool:
+        """Whether there is anything to write, given the database as it was read."""
+        paths = {each.encoder.path for each in (self, read) if isinstance(each.encoder, NetworkRecord)}
+        has_same_rows = Counter(self.recordings) == Counter(read.recordings) and self.earlier == read.earlier
+        return not has_same_rows or self.backend is not read.backend or len(paths) > 1
 
     def speaker_embeddings(self, names: list[str]) -> Embeddings:
         groups = self._places_in(names)
@@ -148,7 +177,7 @@ def empty_database(
 
 
 def _read_network(file: Hdf5Reader) -> NetworkRecord:
-    name, path, window_type = (file.strings(field, 1)[0] for field in ("name", "path", "window_type"))
+    name, path, window_type = (file.strings(dataset, 1)[0] for dataset in ("name", "path", "window_type"))
     settings = NetworkInput(
         int(file.number("sample_rate")),
         int(file.number("mel_bins")),
@@ -168,6 +197,15 @@ def _read_network(file: Hdf5Reader) -> NetworkRecord:
 def _digests(file: Hdf5Reader, prefix: str) -> dict[str, str]:
     digests = file.strings(f"{prefix}_digests")
     return dict(zip(digests, file.strings(f"{prefix}_speakers", len(digests)), strict=True))
+
+
+def _read_stretches(rows: Hdf5Reader, count: int) -> list[tuple[Stretch, ...]]:
+    stretches: list[list[Stretch]] = [[] for _ in range(count)]
+    for row, channel, start, stop in rows.ints("stretches", None, 4).tolist() if "stretches" in rows else ():
+        if not (0 <= row < count and 0 <= start < stop):
+            raise InputError("its labelled stretches are not possible; write the file again")
+        stretches[row].append(Stretch(channel, start, stop))
+    return list(map(tuple, stretches))
 
 
 def _read_version_1(file: Hdf5Reader) -> Database:
@@ -196,7 +234,13 @@ def read_database(path: Path | str) -> Database:
             encoder,
             backend,
             Embeddings(vectors, sizes, seconds, novelty, rows.floats("acoustics", count, ACOUSTICS_SIZE)),
-            list(map(Recording, *(rows.strings(column, count) for column in _COLUMNS.values()))),
+            list(
+                map(
+                    Recording,
+                    *(rows.strings(column, count) for column in _COLUMNS.values()),
+                    _read_stretches(rows, count),
+                )
+            ),
             _digests(file, "earlier"),
             file.floats("side_statistics", len(set(speakers)), *_statistics_shape(backend, sizes)),
         )
@@ -212,12 +256,14 @@ def _encoder_group(encoder: BuiltinEncoder | NetworkRecord) -> Contents:
 
 def write_database(path: Path | str, database: Database) -> None:
     embeddings = database.embeddings
+    stretches = [(row, *stretch) for row, each in enumerate(database.recordings) for stretch in each.stretches]
     recordings: Contents = {
-        **{column: [getattr(each, field) for each in database.recordings] for field, column in _COLUMNS.items()},
+        **{column: [getattr(each, name) for each in database.recordings] for name, column in _COLUMNS.items()},
         "embeddings": embeddings.vectors,
         "seconds": embeddings.seconds,
         "novelty": embeddings.novelty,
         "acoustics": embeddings.acoustics,
+        "stretches": np.array(stretches, np.int64).reshape(-1, 4),
     }
     contents: Contents = {
         "encoder": database.encoder.name,

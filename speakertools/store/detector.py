@@ -9,7 +9,7 @@ from speakertools.features.detection import DIM, NetworkDetector
 from speakertools.io.hdf5 import Contents, Hdf5Reader, open_hdf5, write_hdf5
 
 SHIPPED = Path(__file__).with_name("detector.h5")
-_KIND = "speech detector"
+KIND = "speech detector"
 _SETTINGS = {"starting": float, "staying": float, "starting_frames": int, "short_frames": int, "short_allowance": float}
 
 
@@ -26,9 +26,9 @@ def read_detector_group(file: Hdf5Reader) -> NetworkDetector:
 
 def read_detector(path: Path | str | None = None) -> NetworkDetector:
     """`None` is the one that comes with the package."""
-    with open_hdf5(path or SHIPPED, _KIND) as file:
+    with open_hdf5(path or SHIPPED, KIND) as file:
         return read_detector_group(file)
 
 
 def write_detector(path: Path | str, detector: NetworkDetector) -> None:
-    write_hdf5(path, _KIND, detector_contents(detector))
+    write_hdf5(path, KIND, detector_contents(detector))

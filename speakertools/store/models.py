@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from speakertools.errors import InputError, naming
-from speakertools.io.hdf5 import SIGNATURE, Hdf5Reader, open_hdf5, write_hdf5
+from speakertools.io.hdf5 import Hdf5Reader, open_hdf5, write_hdf5
+from speakertools.io.kinds import GMM, HDF5_SIGNATURE
 from speakertools.io.tables.diag_gmm import format_diag_gmm, is_diag_gmm, parse_diag_gmm
 from speakertools.io.tables.objects import read_object, require_finite
 from speakertools.io.tables.readers import read_key, read_table
@@ -39,7 +40,7 @@ def read_model(name: str) -> AcousticModel:
         return first
     with open_input(name) as stream:
         data = stream.read(MAX_MODEL_BYTES)
-    if data.startswith(SIGNATURE):
+    if data.startswith(HDF5_SIGNATURE):
         return _read_hmm(name)
     with naming(name):
         if len(data) == MAX_MODEL_BYTES:
@@ -97,7 +98,7 @@ def write_model(name: str, model: AcousticModel, text: bool = False) -> None:
     elif is_specifier(name):
         write_table(name, [(POOLED_KEY, model.to_matrix())])
     else:
-        with open_output(name) as stream:
+        with open_output(name, [GMM]) as stream:
             stream.write(format_diag_gmm(model.weights, model.means, model.variances, text))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from speakertools.backend.plda import Plda, PldaBackend
 from speakertools.errors import InputError, naming
 from speakertools.io.hdf5 import open_hdf5, write_hdf5
+from speakertools.io.kinds import KALDI_PLDA
 from speakertools.io.tables.binary import MARKER, read_binary
 from speakertools.io.tables.objects import read_object, require_finite, write_object
 from speakertools.io.tables.streams import open_input, open_output
@@ -46,7 +47,7 @@ def read_kaldi_plda(name: str) -> Plda:
 
 
 def write_kaldi_plda(name: str, plda: Plda) -> None:
-    with open_output(name) as stream:
+    with open_output(name, [KALDI_PLDA]) as stream:
         stream.write(MARKER + b"<Plda> ")
         for array in (plda.mean, plda.transform, plda.psi):
             write_object(encoded := io.BytesIO(), np.ascontiguousarray(array, float), text=False)

@@ -1,6 +1,7 @@
 """What every decoder gives, and the errors that all of them raise."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 import numpy as np
@@ -33,6 +34,16 @@ class Decoder(Protocol):
 
     def blocks(self, start: int, stop: int | None) -> Iterator[Floats]:
         """Float32 (frames, channels), up to `stop` or the end, whichever is first."""
+
+
+@dataclass(frozen=True)
+class Sound:
+    """All the channels of a file, read in two ways."""
+
+    stored: Decoder  # its samples end to end, by which a recording is known
+    played: Decoder  # the same on the clock that a player shows, which all times refer to
+    alternatives: dict[int, str] = field(default_factory=dict)  # channels of a dubbing or the like, and what each is
+    picture_seconds: float = 0.0  # the length of a video, whose sound may end earlier
 
 
 class NotAudioError(InputError):

@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from speakertools.arrays import Floats
+from speakertools.io.audio.clock import Stamped
 from speakertools.io.audio.decoder import damaged, on_16_bit_scale, truncated
 from speakertools.io.audio.demuxing import BARE_STREAMS, Demuxer
 
@@ -22,13 +23,18 @@ def _as_samples(frame: "AudioFrame") -> Floats:
     return on_16_bit_scale(values.T if frame.format.is_planar else values.reshape(frame.samples, -1))
 
 
-def _silence(like: "AudioFrame", seconds: float) -> "AudioFrame":
+def silence(like: "AudioFrame", seconds: float) -> "AudioFrame":
     import av
 
     frame = av.AudioFrame("s16", like.layout, max(1, round(seconds * like.rate)))
     frame.rate = like.rate
     frame.planes[0].update(bytes(frame.planes[0].buffer_size))
     return frame
+
+
+def stamped(frame: "AudioFrame", start_seconds: float) -> Stamped["AudioFrame"]:
+    time = None if frame.pts is None or frame.time_base is None else float(frame.pts * frame.time_base) - start_seconds
+    return Stamped(frame, frame.samples / frame.rate, time)
 
 
 def _flac_checksum(data: bytes) -> int:
@@ -104,7 +110,7 @@ class Decoding:
 
     def _fail(self, packet: "Packet[AudioStream]") -> list["AudioFrame"]:
         if self._name.startswith("amr") and self._sound is not None:  # FFmpeg lacks the frames that code a pause
-            return [_silence(self._sound, self._sound.samples / self._sound.rate)]
+            return [silence(self._sound, self._sound.samples / self._sound.rate)]
         self._demuxer.suspect()
         self._failed_head = bytes(packet)[:8]
         self._failed_sizes.append(0 if self._failed_head.startswith(_TAGS) else packet.size)
@@ -121,7 +127,7 @@ class Decoding:
             self._count_loss(sizes[SETTLING_PACKETS:])
             return frames
         self._count_loss(sizes)
-        return [_silence(self._sound, len(sizes) * frames[0].samples / frames[0].rate), *frames]
+        return [silence(self._sound, len(sizes) * frames[0].samples / frames[0].rate), *frames]
 
     def _ends_within_a_frame(self) -> bool:
         import av

@@ -22,6 +22,23 @@ _REFERRING = {"concat", "dash", "hls", "image2", "imf", "mlv", "rtp", "rtsp", "s
 _HEADERLESS = re.compile(r"[suf](8|16|24|32|64)([lb]e)?|alaw|mulaw|vidc")
 # Frames end to end, with no container. A reader can start at any of them.
 BARE_STREAMS = {"aac", "ac3", "amr", "dts", "eac3", "loas", "mp3"}
+# Where packets have timestamps of their own. Elsewhere FFmpeg makes them up from the packets' lengths.
+_TIMESTAMPED = (
+    "asf",
+    "avi",
+    "dhav",
+    "flv",
+    "gxf",
+    "live_flv",
+    "matroska",
+    "mov",
+    "mpeg",
+    "mxf",
+    "nut",
+    "ogg",
+    "rm",
+    "wtv",
+)
 # Where a short last packet is normal: streamed samples, and captures of a broadcast.
 _OPEN_ENDED = {"aiff", "au", "caf", "ircam", "mp3", "mpegts", "sox", "w64", "wav"}
 # These pass over damaged bytes without a word, and go on at a later time.
@@ -62,6 +79,11 @@ def open_container(file: IO[bytes] | Window, options: Mapping[str, str]) -> "Inp
     )
 
 
+def start_seconds(container: "InputContainer") -> float:
+    """The timestamp at which a player's clock shows 0: that of the stream which starts first."""
+    return (container.start_time or 0) / _TICKS_PER_SECOND
+
+
 class Demuxer:
     """One pass over a file. All calls into FFmpeg, decoding too, are made within `listening()`."""
 
@@ -76,6 +98,9 @@ class Demuxer:
             self.format = self._container.format.name
             self._duration_is_a_guess = any("Estimating duration" in text for *_, text in self._log)
         self.tracks: list[AudioStream] = list(self._container.streams.audio)
+        self.has_timestamps, self.start_seconds = self.format.startswith(_TIMESTAMPED), start_seconds(self._container)
+        has_picture = self.has_timestamps and self._container.streams.video
+        self.picture_seconds = (self._container.duration or 0) / _TICKS_PER_SECOND if has_picture else 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -208,7 +233,28 @@ class Demuxer:
     def declared_seconds(self, track: int) -> float:
         stream = self.tracks[track]
         is_unknown = self._duration_is_a_guess or (self.format == "avi" and stream.frames == _AVI_STREAMED_LENGTH)
-        return 0 if is_unknown else float((stream.duration or 0) * (stream.time_base or 0))
+        ticks = len(stream.index_entries) if self.has_empty_chunks(track) else stream.duration or 0
+        return 0 if is_unknown else float(ticks * (stream.time_base or 0))
+
+    def has_empty_chunks(self, track: int) -> bool:
+        """AVI has no timestamps. A pause is one empty chunk for each missing frame, and FFmpeg passes over those."""
+        stream = self.tracks[track]
+        if self.format != "avi" or (stream.time_base or 0) * stream.rate != stream.codec_context.frame_size:
+            return False
+        return 0 < len(stream.index_entries) < stream.frames
+
+    def timed_packets(self, track: int) -> Iterator["Packet[AudioStream]"]:
+        """As `packets` from the file's start, with timestamps that count AVI's empty chunks too."""
+        if not self.has_empty_chunks(track):
+            yield from self.packets(track)
+            return
+        empty, chunks = b"%02dwb\0\0\0\0" % self.tracks[track].index, 0
+        for packet in self.packets(track):
+            header = (packet.pos or 0) - len(empty)
+            while self._window.at(header := header - len(empty), len(empty)) == empty:
+                chunks += 1
+            packet.pts, chunks = chunks, chunks + 1
+            yield packet
 
     def seek(self, track: int, key: int) -> bool:
         """Go to, or before, a byte of a bare stream or a timestamp of another. Not all formats can."""

@@ -18,11 +18,11 @@ from speakertools.arrays import Floats
 from speakertools.errors import InputError, naming
 from speakertools.io.audio import channels
 from speakertools.io.audio.array import ArrayDecoder
-from speakertools.io.audio.containers import split_joined
-from speakertools.io.audio.decoder import Channel, Decoder, Warn
+from speakertools.io.audio.containers import Part, split_joined
+from speakertools.io.audio.decoder import Channel, Sound, Warn
 from speakertools.io.audio.media import open_media
 from speakertools.io.audio.pcm import open_pcm
-from speakertools.io.audio.views import InSequence, OneChannel, resampled
+from speakertools.io.audio.views import InSequence, SomeChannels, mixed, resampled
 from speakertools.io.audio.wav import read_archived_wav, split_channel_entry
 from speakertools.io.audio.window import Window
 from speakertools.io.files import open_file
@@ -34,13 +34,17 @@ _MEMORY_BYTES = 1 << 26
 _TELLING_EXTENSIONS = {".aac", ".ac3", ".g722", ".g729", ".gsm", ".mp2", ".mp3"}
 
 
-def open_decoder(window: Window, warn: Warn) -> Decoder:
+def _open_part(part: Part, is_last: bool, warn: Warn) -> Sound:
     """libsndfile for what is not compressed, and FFmpeg for the rest."""
+    return Sound(pcm, pcm) if (pcm := open_pcm(part)) else open_media(part, is_last, warn)
+
+
+def open_sound_of(window: Window, warn: Warn) -> Sound:
     if not window.size:
         raise InputError("it is empty; check the file, or the command that makes it")
     parts = split_joined(window)
     try:
-        decoders = [open_pcm(part) or open_media(part, part is parts[-1], warn) for part in parts]
+        sounds = [_open_part(part, part is parts[-1], warn) for part in parts]
     except InputError:
         if (head := window.at(0, 1024)).startswith(b"NIST_1A") and b"shorten" in head:
             remedy = "read it through a pipe in a wav.scp: 'sph2pipe -f wav FILE |'"
@@ -49,7 +53,10 @@ def open_decoder(window: Window, warn: Warn) -> Decoder:
     for part in parts:
         if part.doubt:
             warn(part.doubt)
-    return decoders[0] if len(decoders) == 1 else InSequence(decoders)
+    if len(sounds) == 1:
+        return sounds[0]
+    stored, played = InSequence([each.stored for each in sounds]), InSequence([each.played for each in sounds])
+    return Sound(stored, played, max(sounds, key=lambda each: each.stored.channels).alternatives)
 
 
 def _warning_once(name: str) -> Warn:
@@ -77,6 +84,7 @@ class AudioFile:
         self._resources = ExitStack()
         # Segments share a recording and may be read by several threads, so the last of them closes it.
         weakref.finalize(self, self._resources.close)
+        self._warn: Warn = _warning_once(self.name) if warn else lambda _: None
         self._lock = threading.Lock()
         self._survey: channels.Comparison | None = None
         self.picked_channel: int | None = None
@@ -84,14 +92,17 @@ class AudioFile:
         if isinstance(source, str):
             source, self.picked_channel = split_channel_entry(source)
         if isinstance(source, ArrayDecoder):
-            self.decoder: Decoder = source
+            self.sound = Sound(source, source)
         else:
             self.window = window_of(self._open(source), str(getattr(source, "name", source)))
             with naming(self.name):
-                self.decoder = open_decoder(self.window, _warning_once(self.name) if warn else lambda _: None)
-                if self.picked_channel is not None:
-                    self.decoder = OneChannel(self.decoder, self.picked_channel)
-        self.rate, self.channels = self.decoder.rate, self.decoder.channels
+                self.sound = open_sound_of(self.window, self._warn)
+                if (picked := self.picked_channel) is not None:
+                    self.sound = Sound(
+                        SomeChannels(self.sound.stored, [picked]), SomeChannels(self.sound.played, [picked])
+                    )
+        self.rate, self.channels = self.sound.stored.rate, self.sound.stored.channels
+        self.own_channels = [number for number in range(self.channels) if number not in self.sound.alternatives]
 
     def _open(self, source: Path | str | IO[bytes]) -> IO[bytes]:
         if isinstance(source, str) and (is_command(source) or source == "-"):
@@ -117,40 +128,55 @@ class AudioFile:
 
     @property
     def frames(self) -> int:
+        """On the clock that a player shows."""
         with naming(self.name):
-            return self.decoder.frames
+            return self.sound.played.frames
+
+    def _name_alternatives(self) -> None:
+        firsts = {name: number for number, name in reversed(self.sound.alternatives.items())}
+        if listed := ", ".join(f"{name} (--channel={number})" for name, number in reversed(firsts.items())):
+            self._warn(f"its default sound track is used, and not: {listed}")
 
     def single_channel(self, channel: Channel, start: int, stop: int | None) -> int | Literal["mix"] | None:
         """What to read, or `None` if `auto` finds that the channels may be different people.
 
         A segment is judged with excerpts of the whole, since the other person may be silent in it.
         """
+        if channel in ("auto", "mix"):
+            self._name_alternatives()
         if channel != "auto":
             return channel
-        if self.channels == 1:
-            return 0
-        comparison = None
-        if self.channels <= channels.MAX_COMPARED and (start, stop) == (0, None):
-            comparison = channels.compare(self.decoder, 0, None)
-        elif self.channels <= channels.MAX_COMPARED:
+        if len(own := self.own_channels) == 1:
+            return own[0]
+        if len(own) > channels.MAX_COMPARED:
+            return None
+        stored = SomeChannels(
+            self.sound.stored, own
+        )  # without the silence of pauses, beside which hiss would stand out
+        if (start, stop) == (0, None):
+            comparison = channels.compare(stored, 0, None)
+        else:
             with self._lock:
-                self._survey = self._survey or channels.survey(self.decoder)
-            own = [] if self._survey.is_complete else [channels.compare(self.decoder, start, stop)]
-            comparison = sum(own, self._survey)
-        return None if comparison is None else comparison.voice_channel()
+                comparison = self._survey = self._survey or channels.survey(stored)
+            if not comparison.is_complete:
+                comparison += channels.compare(SomeChannels(self.sound.played, own), start, stop)
+        return None if (place := comparison.voice_channel()) is None else own[place]
 
     def chosen_channel(self, channel: Channel, start: int, stop: int | None) -> int | Literal["mix"]:
         if (chosen := self.single_channel(channel, start, stop)) is None:
-            remedy = "choose with --channel=0 or --channel=1, or join them with --channel=mix"
-            raise InputError(f"its {self.channels} channels differ and may be different people; {remedy}")
+            first, second, *_ = own = self.own_channels
+            remedy = f"choose with --channel={first} or --channel={second}, or join them with --channel=mix"
+            raise InputError(f"its {len(own)} channels differ and may be different people; {remedy}")
         return chosen
 
-    def blocks(self, channel: Channel, rate: int, start: int = 0, stop: int | None = None) -> Iterator[Floats]:
+    def blocks(
+        self, channel: Channel, rate: int, start: int = 0, stop: int | None = None, on_clock: bool = True
+    ) -> Iterator[Floats]:
         """One channel at `rate`, as float32 on the 16-bit scale. `start` and `stop` count the file's own frames."""
+        decoder = self.sound.played if on_clock else self.sound.stored
         with naming(self.name):
-            if (chosen := self.chosen_channel(channel, start, stop)) == "mix":
-                mono = (block.mean(axis=1) for block in self.decoder.blocks(start, stop))
-            else:
-                blocks = OneChannel(self.decoder, chosen).blocks(start, stop)
-                mono = (np.ascontiguousarray(block[:, 0]) for block in blocks)
+            chosen = self.chosen_channel(channel, start, stop)
+            wanted = self.own_channels if chosen == "mix" else [chosen]
+            blocks = SomeChannels(decoder, wanted).blocks(start, stop)
+            mono = mixed(blocks, self.rate) if len(wanted) > 1 else (np.ascontiguousarray(b[:, 0]) for b in blocks)
             yield from resampled(mono, self.rate, rate)

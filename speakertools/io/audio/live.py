@@ -7,19 +7,36 @@ from typing import IO, TYPE_CHECKING
 
 from speakertools.arrays import Floats
 from speakertools.errors import InputError, naming
+from speakertools.io.audio.clock import with_jumps
 from speakertools.io.audio.decoder import Channel, damaged, require_rate
-from speakertools.io.audio.decoding import SETTLING_PACKETS, gathered
-from speakertools.io.audio.demuxing import open_container
-from speakertools.io.audio.views import resampled
+from speakertools.io.audio.decoding import SETTLING_PACKETS, gathered, silence, stamped
+from speakertools.io.audio.demuxing import open_container, start_seconds
+from speakertools.io.audio.tracks import alternative_tracks
+from speakertools.io.audio.views import mixed, resampled
 
 if TYPE_CHECKING:
-    from av import AudioFrame
+    from av import AudioFrame, AudioStream
     from av.container import InputContainer
 
 log = logging.getLogger(__name__)
 # FFmpeg would listen for 5 s before it starts, and a recorder cannot know the length that it declares.
 _OPTIONS = {"probesize": "32768", "analyzeduration": "100000", "ignore_length": "1"}
 _BLOCK_FRAMES = 2048
+_PATIENCE_SECONDS = 0.5  # for which a jump in time must last. The sound after it waits that long.
+
+
+def _warn(message: str) -> None:
+    log.warning("standard input: %s", message)
+
+
+def _own_track(container: "InputContainer") -> "AudioStream":
+    tracks = list(container.streams.audio)
+    others = alternative_tracks(tracks) if tracks else {}
+    if len(own := [track for place, track in enumerate(tracks) if place not in others]) != 1:
+        raise InputError(f"it has {len(own)} tracks of sound; send one")
+    if others:
+        _warn(f"its default sound track is used, and not: {', '.join(others.values())}")
+    return own[0]
 
 
 def _frames(container: "InputContainer") -> Iterator["AudioFrame"]:
@@ -27,13 +44,26 @@ def _frames(container: "InputContainer") -> Iterator["AudioFrame"]:
     import av
 
     has_warned = False
-    for number, packet in enumerate(container.demux(container.streams.audio[0])):
+    for number, packet in enumerate(container.demux(_own_track(container))):
         try:
             yield from packet.decode()
         except av.InvalidDataError:
             if number >= SETTLING_PACKETS and not has_warned:
-                log.warning("standard input: damaged sound is left out, so later times are early by its length")
+                _warn("damaged sound is left out")
                 has_warned = True
+
+
+def _on_clock(frames: Iterator["AudioFrame"], start: float) -> Iterator["AudioFrame"]:
+    ahead = 0.0  # seconds that are yet to be skipped
+    for jump, frame in with_jumps((stamped(frame, start) for frame in frames), _PATIENCE_SECONDS, _warn):
+        ahead -= jump.seconds if jump else 0
+        while ahead < 0:  # a second at a time, so that a long pause needs no memory
+            yield silence(frame, seconds := min(1.0, -ahead))
+            ahead += seconds
+        if ahead >= frame.samples / frame.rate:
+            ahead -= frame.samples / frame.rate
+        else:
+            yield frame
 
 
 def _decoded(stream: IO[bytes]) -> Iterator[tuple[int, Floats]]:
@@ -43,9 +73,7 @@ def _decoded(stream: IO[bytes]) -> Iterator[tuple[int, Floats]]:
     with av.logging.Capture() as messages:  # which keeps FFmpeg's log from the terminal
         try:
             with open_container(stream, _OPTIONS) as container:
-                if len(container.streams.audio) != 1:
-                    raise InputError(f"it has {len(container.streams.audio)} tracks of sound; send one")
-                for block in gathered(_frames(container), _BLOCK_FRAMES):
+                for block in gathered(_on_clock(_frames(container), start_seconds(container)), _BLOCK_FRAMES):
                     has_sound = True
                     messages.clear()
                     yield block
@@ -59,11 +87,13 @@ def _decoded(stream: IO[bytes]) -> Iterator[tuple[int, Floats]]:
 def live_blocks(stream: IO[bytes], channel: Channel, rate: int) -> Iterator[Floats]:
     """As `AudioFile.blocks`, of a stream without a buffer. What is yet to come cannot be judged, so `auto` mixes."""
 
-    def mono(block: Floats) -> Floats:
-        if isinstance(channel, int) and channel >= block.shape[1]:
+    def picked(block: Floats, channel: int) -> Floats:
+        if channel >= block.shape[1]:
             raise InputError(f"it has {block.shape[1]} channel(s), counted from 0; give another --channel")
-        return block[:, channel] if isinstance(channel, int) else block.mean(axis=1)
+        return block[:, channel]
 
     with naming("standard input"):
         for own_rate, run in groupby(_decoded(stream), lambda pair: pair[0]):
-            yield from resampled((mono(block) for _, block in run), require_rate(own_rate), rate)
+            blocks = (block for _, block in run)
+            mono = (picked(block, channel) for block in blocks) if isinstance(channel, int) else mixed(blocks, own_rate)
+            yield from resampled(mono, require_rate(own_rate), rate)

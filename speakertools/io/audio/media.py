@@ -3,26 +3,30 @@
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from itertools import groupby, islice
+from functools import cached_property
+from itertools import accumulate, groupby, islice
 from typing import TYPE_CHECKING
 
 from speakertools.arrays import Floats
 from speakertools.errors import InputError
+from speakertools.io.audio.clock import Jump, OnClock, Stamped, with_jumps
 from speakertools.io.audio.containers import Part, declared_mp3_frames, has_media_signature
 from speakertools.io.audio.decoder import (
     BLOCK_FRAMES,
     MAX_LOST_SECONDS,
     Decoder,
     NotAudioError,
+    Sound,
     Warn,
     block_frames,
     damaged,
     require_rate,
     trimmed,
 )
-from speakertools.io.audio.decoding import SETTLING_PACKETS, Decoding, gathered
+from speakertools.io.audio.decoding import SETTLING_PACKETS, Decoding, gathered, stamped
 from speakertools.io.audio.demuxing import Demuxer
 from speakertools.io.audio.packet_index import PacketIndex, index_packets
+from speakertools.io.audio.tracks import alternative_tracks
 from speakertools.io.audio.views import Rewindable, SideBySide, at_rate, resampled, with_channels
 
 if TYPE_CHECKING:
@@ -31,6 +35,8 @@ if TYPE_CHECKING:
 MAX_TRACKS = 64
 _PREROLL_SECONDS = 1.0  # decoded before a span. MP3's bit reservoir reaches back 0.5 s at the lowest bit rate.
 _MAX_SILENT_PACKETS = 100_000  # before the first sound; an edit list can hide a video's whole group of pictures
+_PATIENCE_SECONDS = 6.0  # for which a jump in time must last. One false cluster of Matroska shifts up to 5 s.
+_BATCH_PACKETS = 1024  # between which Ctrl-C is heard
 _OPUS_RATES = (8000, 12000, 16000, 24000, 48000)  # Hz; RFC 6716
 # These stop at damage or skip it without a word, but know their length. Others often declare a wrong one.
 _DECLARES_EXACT_LENGTH = {"ape", "avi", "tta", "wv"}
@@ -41,21 +47,23 @@ class MediaTrack:
 
     def __init__(self, part: Part, demuxer: Demuxer, track: int, declared_packets: int) -> None:
         self._part, self._track, self._declared_packets, self._warn = part, track, declared_packets, demuxer.warn
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._frames: int | None = None
-        self._random_access: PacketIndex | Rewindable | None = None
         stream = demuxer.tracks[track]
         self._format, self._declared_seconds = demuxer.format, demuxer.declared_seconds(track)
         # Headers can be wrong about the rate and the channels, as with HE-AAC, so the first sound decides.
         self.rate, self.channels = stream.codec_context.sample_rate, stream.codec_context.channels
         self._anchor, self._usual_seconds = (0, 0), 0.0  # a packet's number with the frames up to its end; its length
+        self._has_timestamps = demuxer.has_timestamps
+        self._first_frames: list[Stamped[AudioFrame]] = []
         decoding, heard = Decoding(demuxer, track), 0
         with demuxer.listening():
-            for number, packet in enumerate(islice(demuxer.packets(track), _MAX_SILENT_PACKETS)):
+            for number, packet in enumerate(islice(demuxer.timed_packets(track), _MAX_SILENT_PACKETS)):
                 if frames := decoding.frames(packet):
                     self.rate, self.channels = frames[-1].rate, frames[-1].layout.nb_channels
                     count, heard = sum(frame.samples for frame in frames), heard + 1
                     self._anchor, self._usual_seconds = (number, self._anchor[1] + count), count / self.rate
+                    self._first_frames += (stamped(frame, demuxer.start_seconds) for frame in frames)
                 if heard > SETTLING_PACKETS:
                     break
         if not self.channels:
@@ -108,12 +116,40 @@ class MediaTrack:
         if seconds < self._declared_seconds - MAX_LOST_SECONDS and (is_exact or not frames):
             raise damaged(f"{seconds:.1f} of {self._declared_seconds:.1f} s can be read")
 
+    @cached_property
+    def _index(self) -> PacketIndex | None:
+        with Demuxer(self._part, self._warn) as demuxer:
+            return index_packets(demuxer, self._track, self._usual_seconds, self._declared_packets)
+
+    def _all_frames(self) -> Iterator[Stamped["AudioFrame"]]:
+        with Demuxer(self._part, self._warn) as demuxer:
+            decoding, packets = Decoding(demuxer, self._track), demuxer.timed_packets(self._track)
+            while True:
+                with demuxer.listening():
+                    batch = [decoding.frames(packet) for packet in islice(packets, _BATCH_PACKETS)]
+                if not batch:
+                    return
+                yield from (stamped(frame, demuxer.start_seconds) for frames in batch for frame in frames)
+
+    @cached_property
+    def _jumps(self) -> list[Jump]:
+        """Most tracks keep time, which the index shows. The others are decoded, since only that gives true lengths."""
+        frames = self._first_frames if self._index and self._index.keeps_time else self._all_frames()
+        return [jump for jump, _ in with_jumps(frames, _PATIENCE_SECONDS, self._warn) if jump]
+
+    def jumps(self) -> list[Jump]:
+        with self._lock:
+            return self._jumps if self._has_timestamps else []
+
+    @cached_property
+    def _random_access(self) -> PacketIndex | Rewindable:
+        # Where the timestamps jump, the steps between them are no lengths of packets.
+        if self._index and (self._index.is_counted or not any(jump.position for jump in self.jumps())):
+            return self._index
+        return Rewindable(self._from_the_start(None), self.rate, self.channels)
+
     def _access(self) -> PacketIndex | Rewindable:
         with self._lock:
-            if self._random_access is None:
-                with Demuxer(self._part, self._warn) as demuxer:
-                    index = index_packets(demuxer, self._track, self._usual_seconds, self._declared_packets)
-                self._random_access = index or Rewindable(self._from_the_start(None), self.rate, self.channels)
             return self._random_access
 
     def _origin(self, index: PacketIndex) -> float:
@@ -151,7 +187,7 @@ def _original_rate(stream: "AudioStream") -> int | None:
     return next((known for known in _OPUS_RATES if known >= rate), None)
 
 
-def open_media(part: Part, is_last: bool, warn: Warn) -> Decoder:
+def open_media(part: Part, is_last: bool, warn: Warn) -> Sound:
     """Several sound tracks become the channels of one recording, since each may hold another person."""
     import av
 
@@ -162,11 +198,17 @@ def open_media(part: Part, is_last: bool, warn: Warn) -> Decoder:
             raise damaged(str(error.strerror)) from None
         raise NotAudioError("it is not readable as audio or video; check that it plays, or move it away") from None
     with demuxer:
-        sounds = list(_sound_tracks(part, demuxer, is_last))
-    return sounds[0] if len(sounds) == 1 else SideBySide(sounds)
+        stored, played = zip(*_sound_tracks(part, demuxer, is_last), strict=True)
+        if len(stored) == 1:
+            return Sound(stored[0], played[0], {}, demuxer.picture_seconds)
+        others = alternative_tracks([track for track in demuxer.tracks if track.codec_context])
+    firsts = [0, *accumulate(track.channels for track in stored)]
+    channels = {channel: name for place, name in others.items() for channel in range(*firsts[place : place + 2])}
+    return Sound(SideBySide(stored), SideBySide(played), channels, demuxer.picture_seconds)
 
 
-def _sound_tracks(part: Part, demuxer: Demuxer, is_last: bool) -> Iterator[Decoder]:
+def _sound_tracks(part: Part, demuxer: Demuxer, is_last: bool) -> Iterator[tuple[Decoder, Decoder]]:
+    """Each as it is stored, and as it is played."""
     rates = {track: _original_rate(each) for track, each in enumerate(demuxer.tracks) if each.codec_context}
     if not demuxer.tracks:
         raise NotAudioError("it has no sound track; move it away")
@@ -181,4 +223,5 @@ def _sound_tracks(part: Part, demuxer: Demuxer, is_last: bool) -> Iterator[Decod
     for number, rate in rates.items():
         with Demuxer(part, demuxer.warn) if number else nullcontext(demuxer) as own:
             track = MediaTrack(part, own, number, declared)
-        yield at_rate(track, rate or track.rate)
+        stored = at_rate(track, rate or track.rate)
+        yield stored, OnClock(stored, track.jumps)

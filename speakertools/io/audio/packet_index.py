@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from speakertools.arrays import Floats, Ints
+from speakertools.io.audio.clock import TOLERANCE_SECONDS
 from speakertools.io.audio.decoding import Decoding
 from speakertools.io.audio.demuxing import BARE_STREAMS, TIMESTAMP_SLACK_SECONDS, Demuxer
 
@@ -45,6 +46,8 @@ class PacketIndex:
     keys: Ints | None  # what the demuxer seeks by, if those rise
     sizes: Ints  # bytes
     end: float  # seconds, like `ends`, but less the padding
+    is_counted: bool  # whether the packets' lengths are the codec's own, and not steps between timestamps
+    keeps_time: bool  # whether the timestamps are known to advance as the sound does
 
     def packet_at(self, seconds: float) -> int:
         return int(np.searchsorted(self.ends, seconds))
@@ -61,16 +64,26 @@ class PacketIndex:
         return None
 
 
-def _packet_seconds(demuxer: Demuxer, track: int, keys: Ints, durations: Ints, usual: float) -> Floats | None:
-    stream = demuxer.tracks[track]
-    codec, tick = stream.codec_context.codec.canonical_name, float(stream.time_base or 0)
+def _counted_seconds(demuxer: Demuxer, track: int, durations: Floats, usual: float) -> Floats | None:
+    """Each packet's length, where no timestamp is needed for it."""
+    codec = demuxer.tracks[track].codec_context.codec.canonical_name
     if codec.startswith(_FIXED_FRAME_CODECS) and demuxer.format != "mp3":  # there, the rate may change
-        return np.full(len(keys), usual)
-    if demuxer.format in (*BARE_STREAMS, "flac") or codec == "opus":
-        return durations * tick if durations[:-1].all() else None
-    steps = np.diff(keys, append=keys[-1] + durations[-1])
-    is_steady = (keys != _NO_VALUE).all() and (abs(steps - durations)[1:] * tick <= TIMESTAMP_SLACK_SECONDS).all()
-    return steps * tick if is_steady else None
+        return np.full(len(durations), usual)
+    if demuxer.format.startswith("mov"):  # where a packet's duration includes any pause after it
+        return durations if np.allclose(durations[1:-1], usual) else None
+    is_parsed = demuxer.format in (*BARE_STREAMS, "flac") or codec == "opus"
+    return durations if is_parsed and durations[:-1].all() else None
+
+
+def _stamped_seconds(times: Floats, durations: Floats) -> Floats | None:
+    """The steps between timestamps, if each is about its packet's duration."""
+    steps = np.diff(times, append=times[-1] + durations[-1])
+    return steps if (abs(steps - durations)[1:] <= TIMESTAMP_SLACK_SECONDS).all() else None
+
+
+def _keeps_time(times: Floats, seconds: Floats) -> bool:
+    lags = times - (np.cumsum(seconds) - seconds)
+    return not np.isnan(lags).all() and float(np.nanmax(lags) - np.nanmin(lags)) <= TOLERANCE_SECONDS
 
 
 def index_packets(demuxer: Demuxer, track: int, usual_seconds: float, declared_packets: int) -> PacketIndex | None:
@@ -87,15 +100,24 @@ def index_packets(demuxer: Demuxer, track: int, usual_seconds: float, declared_p
                 key = demuxer.key_of(packet)
                 rows.extend((_NO_VALUE if key is None else key, packet.duration or 0, packet.size, packet.is_discard))
                 tail.append(packet)
-    keys, durations, sizes, discarded = np.frombuffer(rows, np.int64).reshape(-1, 4).T
+    keys, ticks, sizes, discarded = np.frombuffer(rows, np.int64).reshape(-1, 4).T
     if len(keys) < 4 * _TAIL_PACKETS:
         return None
-    if (seconds := _packet_seconds(demuxer, track, keys, durations, usual_seconds)) is None:
+    tick = float(demuxer.tracks[track].time_base or 0)
+    times, durations = np.where(keys == _NO_VALUE, np.nan, keys * tick), ticks * tick
+    counted = _counted_seconds(demuxer, track, durations, usual_seconds)
+    if (seconds := _stamped_seconds(times, durations) if counted is None else counted) is None:
         return None
+    # Ogg's timestamps count samples, so they cannot drift. Those of other containers can, by steps too small to notice.
+    lengths = seconds if counted is not None or demuxer.format == "ogg" else usual_seconds
+    keeps_time = not demuxer.has_timestamps or _keeps_time(times, np.broadcast_to(lengths, len(keys)))
     ends, decoding = np.cumsum(seconds * (1 - discarded)), Decoding(demuxer, track)
     with demuxer.listening():
         decoded = [decoding.frames(packet) for packet in tail]
         frames = [*chain(*decoded[-_TAIL_PACKETS:]), *decoding.finish(len(keys), declared_packets)]
     end = ends[-1 - _TAIL_PACKETS] + sum(frame.samples / frame.rate for frame in frames)
+    keeps_time &= not demuxer.has_empty_chunks(track)
     rising = keys[0] != _NO_VALUE and (np.diff(keys) > 0).all()
-    return PacketIndex(ends, keys.copy() if rising else None, sizes.astype(np.int32), float(end))
+    return PacketIndex(
+        ends, keys.copy() if rising else None, sizes.astype(np.int32), float(end), counted is not None, keeps_time
+    )

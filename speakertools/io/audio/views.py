@@ -14,6 +14,8 @@ from speakertools.io.audio.decoder import Decoder, block_frames, trimmed
 
 _FILTER_SECONDS = 0.1  # read before and after a span, so that the resampling filter is full at its ends
 _MEMORY_BYTES = 1 << 24
+_INVERTED_CORRELATION = -0.5  # below this, the plain mean of two channels has under a third of the turned one's power
+_POLARITY_SECONDS = 2.0  # the memory of that correlation: longer than a pause between words
 
 
 def resampled(blocks: Iterable[Floats], old_rate: int, rate: int, channels: int = 1) -> Iterator[Floats]:
@@ -34,6 +36,18 @@ def resampled(blocks: Iterable[Floats], old_rate: int, rate: int, channels: int 
 def with_channels(block: Floats, channels: int) -> Floats:
     """Where a recording's layout changes on the way, every channel gets the mix, so that no voice is lost."""
     return block if block.shape[1] == channels else block.mean(axis=1, keepdims=True).repeat(channels, axis=1)
+
+
+def mixed(blocks: Iterable[Floats], rate: int) -> Iterator[Floats]:
+    """The mean of the channels. One that is wired the wrong way round would cancel another, so it is turned first."""
+    products = np.zeros((0, 0))  # (channels, channels), summed over the last few seconds
+    for block in filter(len, blocks):
+        centred = block - block.mean(axis=0)
+        past = products * math.exp(-len(block) / rate / _POLARITY_SECONDS) if len(products) == block.shape[1] else 0
+        products = past + (centred.T @ centred).astype(float)
+        loudest = (powers := products.diagonal()).argmax()
+        is_inverted = products[loudest] < _INVERTED_CORRELATION * np.sqrt(powers * powers[loudest])
+        yield (np.where(is_inverted == is_inverted[0], block, -block) if is_inverted.any() else block).mean(axis=1)
 
 
 class Resampled:
@@ -103,20 +117,22 @@ class SideBySide:
             held = [rest[count:] for rest in held]
 
 
-class OneChannel:
-    def __init__(self, decoder: Decoder, channel: int) -> None:
-        if channel >= decoder.channels:
+class SomeChannels:
+    def __init__(self, decoder: Decoder, channels: Sequence[int]) -> None:
+        if max(channels) >= decoder.channels:
             remedy = "--channel counts from 0, so leave it out for this file"
-            raise InputError(f"it has {decoder.channels} channel(s), so no channel {channel}; {remedy}")
-        self._decoder, self._channel = decoder, channel
-        self.rate, self.channels = decoder.rate, 1
+            raise InputError(f"it has {decoder.channels} channel(s), so no channel {max(channels)}; {remedy}")
+        self._decoder = decoder
+        is_range = list(channels) == list(range(channels[0], channels[-1] + 1))  # which needs no copy
+        self._columns = slice(channels[0], channels[-1] + 1) if is_range else list(channels)
+        self.rate, self.channels = decoder.rate, len(channels)
 
     @property
     def frames(self) -> int:
         return self._decoder.frames
 
     def blocks(self, start: int, stop: int | None) -> Iterator[Floats]:
-        return (block[:, self._channel, None] for block in self._decoder.blocks(start, stop))
+        return (block[:, self._columns] for block in self._decoder.blocks(start, stop))
 
 
 class Rewindable:

@@ -15,6 +15,7 @@ from speakertools.arrays import Floats
 from speakertools.errors import InputError
 from speakertools.io.audio.decoder import FULL_SCALE
 from speakertools.io.audio.window import signals_deferred
+from speakertools.io.kinds import RECORDING
 from speakertools.io.tables.binary import read_exactly
 from speakertools.io.tables.streams import is_command, open_output
 
@@ -45,7 +46,7 @@ def write_wav(name: Path | str, blocks: Iterable[Floats], rate: int, coding: str
                 with signals_deferred():
                     sound.write(np.round(block).clip(-FULL_SCALE, FULL_SCALE - 1).astype(np.int16))
         encoded.seek(0)
-        with open_output(name) as stream:
+        with open_output(name, [RECORDING]) as stream:
             shutil.copyfileobj(encoded, stream)
 
 

@@ -13,16 +13,11 @@ from speakertools.io.audio.containers import has_media_signature
 from speakertools.io.audio.decoder import NotAudioError
 from speakertools.io.audio.file import AudioFile
 from speakertools.io.audio.window import Window
+from speakertools.io.kinds import is_recording_name
 from speakertools.io.names import composed, is_visible
 from speakertools.io.tables.table import Tally
 
 log = logging.getLogger(__name__)
-# A file with one of these extensions is a recording, so it is an error if it cannot be read.
-_RECORDINGS = re.compile(
-    r"\.(3g[2ap]|3gpp|aac|e?ac3|aif[cf]?|amr|ape|asf|au|avi|awb|bwf|caf|ds[2s]|dts|flac|flv|g722|gsm|m2ts|m4[abrv]"
-    r"|mk[av]|mov|mp[234acg]|mpeg|mxf|og[agv]|opus|rf64|sph|spx|tta|w64|wave?|web[am]|wm[av]|wv)",
-    re.IGNORECASE,
-)
 # Pictures, documents and our own files. Text is known by its bytes. Archives are not here, as they may hold audio.
 _OTHER_FILES = re.compile(
     r"\.(ark|avif|bmp|csv|db|docx?|gif|h5|hei[cf]|ico|ini|jpe?g|json|np[yz]|od[pst]|pdf|png|pptx?|psd|rtf|srt|svg"
@@ -47,13 +42,9 @@ class Listing:
             tally.reject(str(path), InputError(f"{path}: {problem}"))
 
 
-def is_recording_name(name: str) -> bool:
-    return _RECORDINGS.fullmatch(os.path.splitext(name)[1]) is not None
-
-
 def _is_recording(path: Path) -> bool:
     """By its name, or else by its bytes. A file that is neither plainly one thing nor the other is named."""
-    if is_recording_name(path.name):
+    if is_recording_name(path.name):  # so it is an error if it cannot be read
         return True
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
@@ -48,20 +49,27 @@ class Inputs:
         uses = Counter(stems.values())
         return {file: stem if uses[stem] == 1 else file for file, stem in stems.items()}
 
-    def _tables(self) -> Iterator[Table[Clip]]:
-        """Files and folders that follow each other make one, so that threads can share them."""
+    @cached_property
+    def _tables(self) -> list[Table[Clip]]:
+        """Files and folders that follow each other make one, so that threads can share them. No audio is read yet."""
+        tables = []
         for is_table, names in groupby(self._files, lambda name: self._files[name] is None):
             if not is_table:
                 files = [file for name in names for file in self._files[name] or []]
-                yield clips_of_files(files, Tally("", self.tally.permissive), self._channel)
+                tables.append(clips_of_files(files, Tally("", self.tally.permissive), self._channel))
                 continue
             for name in names:
-                table = read_clips(name, self._segments, self._channel)
-                table.tally.permissive |= self.tally.permissive
-                yield table
+                tables.append(read_clips(name, self._segments, self._channel))
+                tables[-1].tally.permissive |= self.tally.permissive
+        return tables
+
+    @property
+    def listed(self) -> int:
+        """How many recordings there are, but for those of archives, which show only as they are read."""
+        return sum(table.size or 0 for table in self._tables)
 
     def map(self, function: Callable[[str, Clip], Result], threads: int) -> Iterator[tuple[str, Result]]:
-        for clips in self._tables():
+        for clips in self._tables:
             table = clips.map(function, threads)
             yield from table.maybe_empty()
             self.tally.done += table.tally.done

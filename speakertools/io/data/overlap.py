@@ -25,7 +25,7 @@ def _digests(entry: str, stop: int | None) -> dict[Source, bytes]:
     with suppress(InputError):
         audio = AudioFile(entry, warn=False)
         digests, sounds = [hashlib.sha256() for _ in range(audio.channels)], np.zeros(audio.channels, bool)
-        for block in audio.decoder.blocks(0, stop):
+        for block in audio.sound.stored.blocks(0, stop):
             sounds |= (block != block[0]).any(axis=0)
             for digest, samples in zip(digests, block.T, strict=True):
                 digest.update((samples + 0).tobytes())  # which turns -0 into 0

@@ -63,8 +63,19 @@ class Clip:
     def seconds(self) -> float:
         return ((self.audio.frames if self.stop is None else self.stop) - self.start) / self.audio.rate
 
+    @property
+    def playing_seconds(self) -> float:
+        """As `seconds`, but of a whole video, whose picture may go on after its sound."""
+        return max(self.seconds, 0 if self.segment else self.audio.sound.picture_seconds)
+
     def blocks(self, rate: int) -> Iterator[Floats]:
         return self.audio.blocks(self.channel, rate, self.start, self.stop)
+
+    def gapless_blocks(self, rate: int) -> Iterator[Floats]:
+        """For work that needs no times. A whole recording then comes without the silence of a late start or a pause."""
+        if self.start or (self.stop is not None and self.stop < self.audio.frames):
+            return self.blocks(rate)
+        return self.audio.blocks(self.channel, rate, on_clock=False)
 
     def samples(self, rate: int, max_seconds: float | None = None) -> Floats:
         clip = self

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 from speakertools.errors import InputError, some
-from speakertools.io.names import composed, escaped, is_visible
+from speakertools.io.names import composed, escaped, is_visible, with_spaces
 from speakertools.io.tables.text import Lines, parse_float, read_lines
 
 ANY_RECORDING = ""  # Audacity's labels name none
@@ -16,7 +17,7 @@ _OTHER_RTTM_TYPES = re.compile(
     r"A/P|CB|EDIT|FILLER|IP|LEXEME|NON-LEX|NON-SPEECH|NO_RT_METADATA|NOSCORE|SEGMENT|SPKR-INFO|SU", re.IGNORECASE
 )
 # But not a spreadsheet's #N/A, #NV or #VALUE!, in the place of a time.
-_COMMENT = re.compile(r";;|#(?!(N/[A-Z]|NV|[^\sa-z]+[!?])\s)")
+_COMMENT = re.compile(r";|#(?!(N/[A-Z]|NV|[^\sa-z]+[!?])\s)")
 _RTTM_END = re.compile(r"<NA>|[-+]?[0-9]*\.?[0-9]+(e[-+]?[0-9]+)?", re.IGNORECASE)  # the two fields after the name
 
 
@@ -29,10 +30,23 @@ class Turn:
     channel: int | None = None  # from 0, where it matters
 
 
+def merged_turns(turns: Iterable[Turn]) -> list[Turn]:
+    """In the order of time, with each speaker's own turns as one where they overlap or touch."""
+    merged: list[Turn] = []
+    latest: dict[str, int] = {}
+    for turn in sorted(turns, key=lambda turn: turn.start):
+        if (place := latest.get(turn.speaker)) is not None and turn.start <= merged[place].end:
+            merged[place] = replace(merged[place], end=max(turn.end, merged[place].end))
+        else:
+            latest[turn.speaker] = len(merged)
+            merged.append(turn)
+    return merged
+
+
 def talk_times(turns: Iterable[Turn]) -> dict[str, float]:
-    """Each speaker's seconds, the longest first."""
+    """Each speaker's seconds, the longest first. Nobody talks twice at once."""
     seconds: Counter[str] = Counter()
-    for turn in turns:
+    for turn in merged_turns(turns):
         seconds[turn.speaker] += turn.end - turn.start  # type: ignore[assignment]
     return dict(seconds.most_common())
 
@@ -66,7 +80,9 @@ def is_rttm(lines: list[tuple[int, str]]) -> bool:
 
 
 def _fields(lines: Lines, name: Path | str) -> Iterator[tuple[str, list[str]]]:
-    return ((f"{name}, line {number}", line.split()) for number, line in lines if not _COMMENT.match(line))
+    """Without comments, which NIST's files also have at the end of a line."""
+    kept = ((number, line.split()) for number, line in lines if not _COMMENT.match(line))
+    return ((f"{name}, line {number}", list(takewhile(lambda each: each[:2] != ";;", own))) for number, own in kept)
 
 
 def parse_rttm(name: Path | str, lines: Lines) -> dict[str, list[Turn]]:
@@ -86,6 +102,28 @@ def parse_rttm(name: Path | str, lines: Lines) -> dict[str, list[Turn]]:
         turn = Turn(_name(" ".join(fields[7:stop]), place), start, start + length, None, channel)
         turns.setdefault(composed(fields[1]), []).append(turn)
     return turns
+
+
+def parse_unscored(name: Path | str, lines: Lines) -> dict[str, list[tuple[float, float]]]:
+    """The NOSCORE spans of an RTTM file, by recording."""
+    spans: dict[str, list[tuple[float, float]]] = {}
+    for place, fields in _fields(lines, name):
+        if fields[0].upper() == "NOSCORE":
+            if len(fields) < 5:
+                raise InputError(f"{place}: expected 'NOSCORE recording 1 start length', found {' '.join(fields)!r}")
+            start, length = _seconds(fields[3], place), _seconds(fields[4], place)
+            spans.setdefault(composed(fields[1]), []).append((start, start + length))
+    return spans
+
+
+def unscored_line(recording: str, start: float, end: float) -> str:
+    return f"NOSCORE {recording} 1 {start:.2f} {end - start:.2f} <NA> <NA> <NA> <NA> <NA>"
+
+
+def with_spaced_names(turns: Collection[Turn]) -> list[Turn]:
+    """Turns from RTTM, which writes a name's spaces as underscores, for people to read."""
+    names = with_spaces({turn.speaker for turn in turns})
+    return [replace(turn, speaker=names[turn.speaker]) for turn in turns]
 
 
 def _parse_audacity(name: Path | str, lines: Lines) -> Iterator[Turn]:

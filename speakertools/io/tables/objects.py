@@ -6,6 +6,7 @@ import numpy as np
 
 from speakertools.arrays import Array
 from speakertools.errors import InputError, naming
+from speakertools.io.kinds import LONE_MATRIX
 from speakertools.io.tables.binary import MARKER, MAX_VALUES, read_binary, write_binary
 from speakertools.io.tables.npy import MAGIC, as_kaldi_object, read_npy
 from speakertools.io.tables.streams import open_input, open_output
@@ -128,6 +129,6 @@ def read_matrix(name: str, kind: Kind = "matrix") -> Array:
 
 
 def write_matrix(name: str, matrix: Array, text: bool = False, compress: bool = False) -> None:
-    with open_output(name) as stream, naming(name):
+    with open_output(name, [LONE_MATRIX]) as stream, naming(name):
         require_finite(matrix)
         write_object(stream, matrix, text, compress)

@@ -3,7 +3,7 @@
 import re
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -89,12 +89,15 @@ def is_plain_output(name: str) -> bool:
 
 
 @contextmanager
-def open_output(name: Path | str) -> Iterator[IO[bytes]]:
-    """Open an extended file name for writing. A regular file is replaced only on success."""
+def open_output(name: Path | str, kinds: Collection[str] = ()) -> Iterator[IO[bytes]]:
+    """Open an extended file name for writing. A regular file is replaced only on success.
+
+    `kinds` are those of `io.kinds` that the output may have, and so may replace.
+    """
     if isinstance(name, str) and is_command(name):
         raise StreamError(f"'{name}' is an input pipe; an output pipe is written '| command'")
     if isinstance(name, Path) or is_plain_output(name):
-        with atomic_path(name) as temporary, temporary.open("wb") as file:
+        with atomic_path(name, kinds) as temporary, temporary.open("wb") as file:
             yield file
     elif name == "-":
         yield sys.stdout.buffer

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from speakertools.arrays import Array
 from speakertools.errors import InputError, StreamError, naming
-from speakertools.io.atomic import transaction
+from speakertools.io.atomic import require_replaceable, transaction
+from speakertools.io.kinds import GMM, LONE_MATRIX, kind_of_entry
 from speakertools.io.tables.objects import require_finite, write_object
 from speakertools.io.tables.specifiers import is_specifier, parse_write
 from speakertools.io.tables.streams import is_plain_output, marking_failure, open_output
@@ -55,6 +56,8 @@ def _archive(archive: str, script: str | None, text: bool, compress: bool) -> It
     index: list[str] = []
 
     def put(key: str, array: Array) -> None:
+        if is_file and not stream.tell():  # only now is it known whether these are GMMs
+            require_replaceable(archive, [kind_of_entry(array)])
         stream.write(f"{key} ".encode())
         if script:
             index.append(f"{key} {archive}:{stream.tell()}")
@@ -62,7 +65,7 @@ def _archive(archive: str, script: str | None, text: bool, compress: bool) -> It
         if not is_file:
             stream.flush()
 
-    with open_output(archive) as stream, marking_failure(stream, archive):
+    with open_output(archive, [GMM]) as stream, marking_failure(stream, archive):
         yield put
     if script:
         _write_index(script, index)
@@ -83,7 +86,7 @@ def _files_of_script(script: str, text: bool, compress: bool) -> Iterator[Write]
     targets = read_entries(script)
 
     def put(key: str, array: Array) -> None:
-        with open_output(targets[key]) as stream:
+        with open_output(targets[key], [LONE_MATRIX]) as stream:
             write_object(stream, array, text, compress)
 
     yield put

@@ -1,0 +1,1 @@
+"""Put speakers into subtitles and into the JSON of speech recognisers."""
