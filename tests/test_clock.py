@@ -80,6 +80,17 @@ def test_a_codecs_start_up_delay_is_no_late_start(name):
     np.testing.assert_array_equal(read(name) * 32768, np.concatenate(list(Clip(AudioFile(name)).gapless_blocks(16000))))
 
 
+def test_a_long_start_up_delay_at_a_low_rate_is_none_either():
+    ffmpeg("-i talk.wav -ar 8000 low.wma")
+    assert len(read("low.wma")) == sum(map(len, Clip(AudioFile("low.wma")).gapless_blocks(16000)))
+
+
+def test_large_packets_in_avi_are_no_gaps():
+    wav("noise.wav", np.random.default_rng(0).uniform(-0.5, 0.5, 160_000))
+    ffmpeg(f"{PICTURE} -i noise.wav -c:v mpeg4 -c:a aac -b:a 96k noise.avi")
+    assert [len(each("noise.avi")) / 16000 for each in (read, read_live)] == pytest.approx([10, 10], abs=0.15)
+
+
 @pytest.mark.parametrize("name", ["opus.mkv", "aac.ts", "aac.flv"])
 def test_live_audio_follows_the_clock(name):
     ffmpeg(f"{PICTURE} {LATE_WITH_A_GAP} {VIDEOS[name]} {name}")

@@ -324,6 +324,8 @@ def test_the_json_of_common_recognisers_is_read(document):
         '[{"text": "a", "start": 1, "end": 2, "speakerDisplayName": ⟦"Eva"⟧«"Ann", "speaker": "Ann"»}]',
         '[{"start_time": 1, "end_time": 2, "alternatives": [{"content": "a", "speaker": ⟦"S1"⟧«"Ann"»}]'
         '«, "speaker": "Ann"»}]',
+        '{"segments": [{"start": null, "words": [{"word": "a", "start": 1, "end": 2«, "speaker": "Ann"»}]'
+        '«, "speaker": "Ann"»}]}',
         '[{"speaker": ⟦0⟧«"Bo"», "elements": [{"value": "a", "ts": 6, "end_ts": 7«, "speaker": "Bo"»}]}]',
         '[{"text": "a", "start": 1, "end": 2«, "speaker": "Ann"»}, '
         '{⟦"speaker": "S1", ⟧"text": "b", "start": 12, "end": 12}]',

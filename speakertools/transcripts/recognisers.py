@@ -109,7 +109,7 @@ class RecogniserJson:
                 own.append((fields, units[0]))
                 if path[-1:] == ("words",):
                     self._words.setdefault((text or "", times), deque()).append(units[0])
-            if units and (times or has_label or are_words):
+            if units and (times or has_label or are_words or path[-1:] == ("segments",)):
                 self._note(fields, units, old_label)
         if own and not _guess_times([unit for _, unit in own], bounds):
             for fields, _ in own:

@@ -23,22 +23,7 @@ _HEADERLESS = re.compile(r"[suf](8|16|24|32|64)([lb]e)?|alaw|mulaw|vidc")
 # Frames end to end, with no container. A reader can start at any of them.
 BARE_STREAMS = {"aac", "ac3", "amr", "dts", "eac3", "loas", "mp3"}
 # Where packets have timestamps of their own. Elsewhere FFmpeg makes them up from the packets' lengths.
-_TIMESTAMPED = (
-    "asf",
-    "avi",
-    "dhav",
-    "flv",
-    "gxf",
-    "live_flv",
-    "matroska",
-    "mov",
-    "mpeg",
-    "mxf",
-    "nut",
-    "ogg",
-    "rm",
-    "wtv",
-)
+TIMESTAMPED = ("asf", "dhav", "flv", "live_flv", "matroska", "mov", "mpeg", "mxf", "nut", "ogg", "wtv")
 # Where a short last packet is normal: streamed samples, and captures of a broadcast.
 _OPEN_ENDED = {"aiff", "au", "caf", "ircam", "mp3", "mpegts", "sox", "w64", "wav"}
 # These pass over damaged bytes without a word, and go on at a later time.
@@ -98,7 +83,10 @@ class Demuxer:
             self.format = self._container.format.name
             self._duration_is_a_guess = any("Estimating duration" in text for *_, text in self._log)
         self.tracks: list[AudioStream] = list(self._container.streams.audio)
-        self.has_timestamps, self.start_seconds = self.format.startswith(_TIMESTAMPED), start_seconds(self._container)
+        self.has_timestamps, self.start_seconds = (
+            self.format.startswith((*TIMESTAMPED, "avi")),
+            start_seconds(self._container),
+        )
         has_picture = self.has_timestamps and self._container.streams.video
         self.picture_seconds = (self._container.duration or 0) / _TICKS_PER_SECOND if has_picture else 0.0
 
@@ -244,16 +232,17 @@ class Demuxer:
         return 0 < len(stream.index_entries) < stream.frames
 
     def timed_packets(self, track: int) -> Iterator["Packet[AudioStream]"]:
-        """As `packets` from the file's start, with timestamps that count AVI's empty chunks too."""
-        if not self.has_empty_chunks(track):
+        """As `packets` from the file's start. FFmpeg guesses AVI's timestamps from sizes, so there we count chunks."""
+        if self.format != "avi":
             yield from self.packets(track)
             return
-        empty, chunks = b"%02dwb\0\0\0\0" % self.tracks[track].index, 0
-        for packet in self.packets(track):
+        stream, is_counted = self.tracks[track], self.has_empty_chunks(track)
+        empty, chunks = b"%02dwb\0\0\0\0" % stream.index, stream.start_time or 0
+        for number, packet in enumerate(self.packets(track)):
             header = (packet.pos or 0) - len(empty)
-            while self._window.at(header := header - len(empty), len(empty)) == empty:
+            while is_counted and self._window.at(header := header - len(empty), len(empty)) == empty:
                 chunks += 1
-            packet.pts, chunks = chunks, chunks + 1
+            packet.pts, chunks = chunks if is_counted or not number else None, chunks + 1
             yield packet
 
     def seek(self, track: int, key: int) -> bool:

@@ -10,7 +10,7 @@ from speakertools.errors import InputError, naming
 from speakertools.io.audio.clock import with_jumps
 from speakertools.io.audio.decoder import Channel, damaged, require_rate
 from speakertools.io.audio.decoding import SETTLING_PACKETS, gathered, silence, stamped
-from speakertools.io.audio.demuxing import open_container, start_seconds
+from speakertools.io.audio.demuxing import TIMESTAMPED, open_container, start_seconds
 from speakertools.io.audio.tracks import alternative_tracks
 from speakertools.io.audio.views import mixed, resampled
 
@@ -49,7 +49,7 @@ def _frames(container: "InputContainer") -> Iterator["AudioFrame"]:
             yield from packet.decode()
         except av.InvalidDataError:
             if number >= SETTLING_PACKETS and not has_warned:
-                _warn("damaged sound is left out")
+                _warn("damaged sound is left out, so later times are early unless the stream has timestamps")
                 has_warned = True
 
 
@@ -73,7 +73,10 @@ def _decoded(stream: IO[bytes]) -> Iterator[tuple[int, Floats]]:
     with av.logging.Capture() as messages:  # which keeps FFmpeg's log from the terminal
         try:
             with open_container(stream, _OPTIONS) as container:
-                for block in gathered(_on_clock(_frames(container), start_seconds(container)), _BLOCK_FRAMES):
+                frames = _frames(container)
+                if container.format.name.startswith(TIMESTAMPED):
+                    frames = _on_clock(frames, start_seconds(container))
+                for block in gathered(frames, _BLOCK_FRAMES):
                     has_sound = True
                     messages.clear()
                     yield block

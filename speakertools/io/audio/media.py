@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from speakertools.arrays import Floats
 from speakertools.errors import InputError
-from speakertools.io.audio.clock import Jump, OnClock, Stamped, with_jumps
+from speakertools.io.audio.clock import TOLERANCE_SECONDS, Jump, OnClock, Stamped, with_jumps
 from speakertools.io.audio.containers import Part, declared_mp3_frames, has_media_signature
 from speakertools.io.audio.decoder import (
     BLOCK_FRAMES,
@@ -36,10 +36,18 @@ MAX_TRACKS = 64
 _PREROLL_SECONDS = 1.0  # decoded before a span. MP3's bit reservoir reaches back 0.5 s at the lowest bit rate.
 _MAX_SILENT_PACKETS = 100_000  # before the first sound; an edit list can hide a video's whole group of pictures
 _PATIENCE_SECONDS = 6.0  # for which a jump in time must last. One false cluster of Matroska shifts up to 5 s.
+_LONGEST_DELAY_SECONDS = 0.3  # of a codec: AAC's usual 2,112 samples, at 8 kHz
 _BATCH_PACKETS = 1024  # between which Ctrl-C is heard
 _OPUS_RATES = (8000, 12000, 16000, 24000, 48000)  # Hz; RFC 6716
 # These stop at damage or skip it without a word, but know their length. Others often declare a wrong one.
 _DECLARES_EXACT_LENGTH = {"ape", "avi", "tta", "wv"}
+
+
+def _start_up_delay(stream: "AudioStream", first: "AudioFrame", start_seconds: float) -> float:
+    """The seconds that a codec drops from a track which starts on time. At a low rate they can pass the tolerance."""
+    lateness = float((stream.start_time or 0) * (stream.time_base or 0)) - start_seconds
+    delay = stamped(first, start_seconds).timestamp or 0
+    return delay if lateness <= TOLERANCE_SECONDS < delay <= _LONGEST_DELAY_SECONDS else 0
 
 
 class MediaTrack:
@@ -56,14 +64,16 @@ class MediaTrack:
         self._anchor, self._usual_seconds = (0, 0), 0.0  # a packet's number with the frames up to its end; its length
         self._has_timestamps = demuxer.has_timestamps
         self._first_frames: list[Stamped[AudioFrame]] = []
+        self._start_seconds = demuxer.start_seconds  # the timestamp at which the clock shows 0
         decoding, heard = Decoding(demuxer, track), 0
         with demuxer.listening():
             for number, packet in enumerate(islice(demuxer.timed_packets(track), _MAX_SILENT_PACKETS)):
                 if frames := decoding.frames(packet):
+                    self._start_seconds += 0 if heard else _start_up_delay(stream, frames[0], demuxer.start_seconds)
                     self.rate, self.channels = frames[-1].rate, frames[-1].layout.nb_channels
                     count, heard = sum(frame.samples for frame in frames), heard + 1
                     self._anchor, self._usual_seconds = (number, self._anchor[1] + count), count / self.rate
-                    self._first_frames += (stamped(frame, demuxer.start_seconds) for frame in frames)
+                    self._first_frames += (stamped(frame, self._start_seconds) for frame in frames)
                 if heard > SETTLING_PACKETS:
                     break
         if not self.channels:
@@ -129,7 +139,7 @@ class MediaTrack:
                     batch = [decoding.frames(packet) for packet in islice(packets, _BATCH_PACKETS)]
                 if not batch:
                     return
-                yield from (stamped(frame, demuxer.start_seconds) for frames in batch for frame in frames)
+                yield from (stamped(frame, self._start_seconds) for frames in batch for frame in frames)
 
     @cached_property
     def _jumps(self) -> list[Jump]:

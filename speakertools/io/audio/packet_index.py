@@ -116,7 +116,7 @@ def index_packets(demuxer: Demuxer, track: int, usual_seconds: float, declared_p
         decoded = [decoding.frames(packet) for packet in tail]
         frames = [*chain(*decoded[-_TAIL_PACKETS:]), *decoding.finish(len(keys), declared_packets)]
     end = ends[-1 - _TAIL_PACKETS] + sum(frame.samples / frame.rate for frame in frames)
-    keeps_time &= not demuxer.has_empty_chunks(track)
+    keeps_time = not demuxer.has_empty_chunks(track) if demuxer.format == "avi" else keeps_time
     rising = keys[0] != _NO_VALUE and (np.diff(keys) > 0).all()
     return PacketIndex(
         ends, keys.copy() if rising else None, sizes.astype(np.int32), float(end), counted is not None, keeps_time
