@@ -1,6 +1,7 @@
 """Files that commit 78339aa wrote open whole, and give the scores that they gave. tests/version_2/make.py made them."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -22,13 +23,11 @@ def released(sh, voices):
     return sh
 
 
-def words_and_numbers(text):
-    return [float(word) if word.lstrip("-").replace(".", "").isdigit() else word for word in text.split()]
-
-
 def assert_prints_as_released(shell, command):
     """The synthesiser's last bits depend on the processor, and the scores move a little with them."""
-    assert words_and_numbers(shell(command).stdout) == pytest.approx(words_and_numbers(EXPECTED[command]), 0.01, 0.03)
+    found, expected = (re.split(r"(-?\d+\.\d+)", text) for text in (shell(command).stdout, EXPECTED[command]))
+    assert found[::2] == expected[::2]
+    np.testing.assert_allclose(np.array(found[1::2], float), np.array(expected[1::2], float), rtol=0.01, atol=0.03)
 
 
 def datasets(path):
