@@ -1,4 +1,4 @@
-# make demo | test | tables | report, with CORPUS=NAME CORPORA=DIR NJ=N and OPTIONS="options of run.sh".
+# make demo | test | tables | report | models, with CORPUS=NAME CORPORA=DIR NJ=N and OPTIONS="options of run.sh".
 PYTHON ?= python3
 CORPUS ?= synthetic
 NJ ?= 2
@@ -14,7 +14,7 @@ TELEPHONE_TABLES := $(addprefix table-,mllr lda extensions)
 
 .NOTPARALLEL:
 .PHONY: demo install test lint tables report figure-fratio benchmark benchmark-identify benchmark-diarize accuracy
-.PHONY: table-verification table-diarization $(EMC_TABLES) $(TELEPHONE_TABLES)
+.PHONY: models table-verification table-diarization $(EMC_TABLES) $(TELEPHONE_TABLES)
 
 demo: install
 	recipes/mandarin_emc/run.sh --nj "$$NJ" --tables joint
@@ -65,6 +65,10 @@ endif
 ifneq ($(filter $(CORPUS),synthetic librispeech librispeech-dev spidre),)
 	$(TELEPHONE)
 endif
+
+# The speech detector, the built-in encoder and CAM++'s back end. The package's own files are not touched.
+models: install
+	recipes/models/run.sh --corpora "$${CORPORA:-corpora}" --sounds "$$SOUNDS" --nj "$$NJ" $(OPTIONS)
 
 benchmark: install .venv/installed-test
 	$(BIN)/python -m benchmarks.speed $(OPTIONS)

@@ -21,7 +21,7 @@ for speaker in work/exp/synthetic/audio/data_aishell/wav/dev/*; do
   mkdir "people/${speaker##*/}"
   cp "$speaker"/*W000[123].wav "people/${speaker##*/}"
 done
-env/bin/sid-enroll --encoder=builtin people speakers.h5
+env/bin/sid enroll --encoder=builtin people speakers.h5
 answer=$(env/bin/sid-identify --closed-set speakers.h5 "$speaker"/*W0004.wav | tail -n 1 | cut -f2)
 [ "$answer" = "${speaker##*/}" ]
 env/bin/sid-data converse --sizes=2 --seconds=20 people talks

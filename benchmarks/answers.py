@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from speakertools.encoders.embeddings import Embeddings
-from speakertools.encoders.encoder import detected_speech
-from speakertools.features.detection import RATE
+from speakertools.backend.decisions import NO_SPEECH, UNKNOWN, UNKNOWN_PRIOR, rank
+from speakertools.backend.embeddings import Embeddings, embed
 from speakertools.identify.audio import as_clip
-from speakertools.identify.decisions import NO_SPEECH, UNKNOWN, UNKNOWN_PRIOR, rank
 from speakertools.identify.parts import choose_encoder
 from speakertools.parallel import ordered_map
 from speakertools.store.detector import read_detector
+from speakertools.vad.detector import detected_speech
+from speakertools.vad.speech import RATE
 
 Enrolment = Mapping[str, Sequence[Path]]
 _THREADS = 2
@@ -50,11 +50,11 @@ class System:
         self._known: dict[Path, Embeddings | None] = {}
 
     def _embed(self, files: Sequence[Path]) -> list[Embeddings | None]:
-        def embed(file: Path) -> Embeddings | None:
-            return self._encoder.embed(detected_speech(as_clip(file).blocks(RATE), self.detector))
+        def heard(file: Path) -> Embeddings | None:
+            return embed(self._encoder, detected_speech(as_clip(file).blocks(RATE), self.detector))
 
         new = list({file.resolve() for file in files} - self._known.keys())
-        self._known.update(zip(new, ordered_map(embed, new, _THREADS), strict=True))
+        self._known.update(zip(new, ordered_map(heard, new, _THREADS), strict=True))
         return [self._known[file.resolve()] for file in files]
 
     def outcomes(self, enrolment: Enrolment, tests: Enrolment, unknown_prior: float = UNKNOWN_PRIOR) -> list[Outcome]:

@@ -9,11 +9,11 @@ from benchmarks.answers import per_cent
 from benchmarks.conditions import SoundFiles, read
 from benchmarks.tasks import CLIP_SECONDS, RATE
 from speakertools.arrays import Floats
-from speakertools.encoders.encoder import MIN_SPEECH_FRAMES, Speech
 from speakertools.identify import NO_SPEECH, UNKNOWN, enroll
 from speakertools.identify.parts import installed_encoders
 from speakertools.io.audio.decoder import FULL_SCALE
 from speakertools.store.detector import read_detector
+from speakertools.vad.speech import MIN_SPEECH_FRAMES, Speech
 
 _SILERO_STEP, _SILERO_CONTEXT = 512, 64  # samples
 _SILERO_THRESHOLD, _SILERO_MIN_STEPS = 0.5, 3  # its default, and 0.1 s as for ours

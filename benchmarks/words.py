@@ -50,10 +50,8 @@ def cut_words(corpora: Path, parts: tuple[str, ...], folder: Path) -> None:
         phones.setdefault(line.split()[0], []).append(line.split())
     lexicon = read_lexicon(folder / "lexicon")
     for key, speaker in data.utt2spk.items():
-        times, audio = (
-            _word_times(data.tables["text"][key].split(), phones[key], lexicon),
-            soundfile.read(data.wav[key])[0],
-        )
+        times = _word_times(data.tables["text"][key].split(), phones[key], lexicon)
+        audio = soundfile.read(data.wav[key])[0]
         for number, (start, end) in enumerate(
             [span for span in times if span[1] - span[0] >= MIN_SECONDS][:_WORDS_PER_UTTERANCE]
         ):

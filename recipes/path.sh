@@ -6,6 +6,7 @@ export LC_COLLATE=C
 # A file of functions has no #! line. One that has is a program, which steps may call.
 libraries=()
 for library in utils/options.sh utils/requests.sh utils/steps.sh utils/results.sh steps/*.sh local/*.sh; do
+  [ -f "$library" ] || continue # a recipe may have no local/
   IFS= read -r first_line <"$library" || true
   if [[ $first_line != '#!'* ]]; then
     libraries+=("$library")

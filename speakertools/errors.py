@@ -1,4 +1,4 @@
-"""Faults that the user can remedy. Anything else that is raised is a bug."""
+"""Errors that the user can remedy. Anything else that is raised is a bug."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ class InputError(Exception):
 
 
 class StreamError(InputError):
-    """A fault of a whole table or output, which skipping one item cannot get past."""
+    """An error of a whole table or output, which skipping one item cannot get past."""
 
 
 class LeftOut(InputError):  # noqa: N818

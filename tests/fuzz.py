@@ -1,6 +1,6 @@
 """Coverage-guided fuzzing of a parser, run by hand with atheris: python tests/fuzz.py TARGET -max_total_time=600
 
-A target passes if it returns or raises InputError. Anything else, a warning included, is a fault.
+A target passes if it returns or raises InputError. Anything else, a warning included, is a bug.
 """
 
 import contextlib

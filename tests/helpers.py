@@ -9,9 +9,11 @@ import soundfile
 from scipy.special import logsumexp
 from scipy.stats import norm
 
+from speakertools.backend.channel.measures import measure_channel
 from speakertools.io.tables.readers import read_table
 from speakertools.io.tables.writers import write_table
 from speakertools.models.gmm import Gmm
+from speakertools.vad.speech import Speech
 
 ROOT = Path(__file__).resolve().parents[1]
 NAMES = ["Ann Lee", "张三", "it's $(touch ran)", "Dan"]
@@ -71,6 +73,24 @@ def babble(seconds, rate=16000, seed=0):
     return (
         np.round(1500 * noise * (0.02 + np.sin(2 * np.pi * (2 + rng.random()) * time + rng.uniform(0, 6)) ** 4)) / 32768
     )
+
+
+DEGRADATIONS = {
+    "none": lambda samples: samples,
+    "clipping": lambda samples: samples.clip(-samples.std() / 3, samples.std() / 3),
+    "aliasing": lambda samples: samples[::5].repeat(5),
+    "echo": lambda samples: samples + 0.95 * np.roll(samples, 62),
+    "ring modulation": lambda samples: samples * np.sin(0.3 * np.arange(len(samples))),
+}
+
+
+def as_speech(samples):
+    """All of these samples, on the 16-bit scale."""
+    return Speech(np.asarray(samples, np.float32), np.array([[0, len(samples) // 160 * 160]]))
+
+
+def acoustics(samples):
+    return measure_channel([as_speech(samples)])
 
 
 def wav(path, samples, rate=16000, **options):

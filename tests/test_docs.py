@@ -18,11 +18,22 @@ import pytest
 import soundfile
 from helpers import ROOT, wav, write
 
-SCRIPTS = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"]
+from speakertools.cli import front_door
+
+INSTALLED = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"]
+SCRIPTS = {f"sid-{name}": INSTALLED[f"sid-{name}"] for name in front_door.SUMMARIES}
 # Each example may use the files of the tutorial, and of the examples before it here.
 ORDER = ["sid-feats", "sid-gmm-train", "sid-hmm-train", "sid-align", "sid-mllr", "sid-eigen", "sid-lda", "sid-vector"]
 ORDER += ["sid-score", "sid-vector-score", "sid-embed", "sid-enroll", "sid-identify", "sid-acc", "sid-lda-acc"]
-ORDER += ["sid-data synthesise", "sid-cmvn-stats", "sid-diarize", "sid-data converse"]
+ORDER += ["sid-data synthesise", "sid-cmvn-stats", "sid-diarize", "sid-data converse", "sid-backend-train"]
+INTRODUCTION = """# Commands
+
+`sid` lists the commands by task, and `sid identify ...` is the same as `sid-identify ...`. This page holds the `--help`
+of each command. In it, `R` is a table to read and `W` is a table to write, as [formats](formats.md) explains.
+
+To have bash complete the names and options, add `eval "$(_SID_COMPLETE=bash_source sid)"` to your `.bashrc`. For zsh
+and fish, write `zsh_source` or `fish_source`. Each command can do the same under its own name, as in
+`eval "$(_SID_FEATS_COMPLETE=bash_source sid-feats)"`."""
 
 
 def commands():
@@ -41,17 +52,10 @@ def example_of(command):
 
 
 def reference():
-    mains = [(name, command) for name, command in commands() if " " not in name]
-    lines = [
-        "# Commands",
-        "",
-        "This page is the commands' `--help`. [Formats](formats.md) explains `R`, `W` and `<model>`.",
-        "",
-    ]
-    lines += ['For completion in bash, add `eval "$(_SID_FEATS_COMPLETE=bash_source sid-feats)"` to your `.bashrc`,']
-    lines += ["and likewise for other commands. `zsh_source` and `fish_source` work too.", ""]
-    lines += ["| Command | Job |", "|---|---|"]
-    lines += [f"| [`{name}`](#{name}) | {command.get_short_help_str(120)} |" for name, command in mains]
+    lines = [INTRODUCTION]
+    for task, summaries in front_door.COMMANDS.items():
+        lines += ["", f"| {task} | |", "|---|---|"]
+        lines += [f"| [`sid-{name}`](#sid-{name}) | {summary} |" for name, summary in summaries.items()]
     for name, command in commands():
         if not (name.startswith("sid-report ") and "--corpus" in command.epilog):
             lines += ["", f"{'###' if ' ' in name else '##'} {name}", "", "```", help_of(name, command), "```"]
@@ -61,13 +65,13 @@ def reference():
 def test_the_command_reference_is_the_help():
     def sections(page):  # without spaces and summaries, which click's versions wrap and shorten differently
         page = re.sub(r"\nCommands:\n.*?\n\n", "", page, flags=re.DOTALL)
-        return ["".join(section.split()) for section in page.split("\n##")[1:]]
+        return ["".join(section.split()) for section in page.split("\n##")]
 
     assert sections((ROOT / "docs/commands.md").read_text()) == sections(reference()), "run: python tests/test_docs.py"
 
 
 def test_every_command_has_short_help_and_a_launcher():
-    assert sorted(path.name for path in (ROOT / "bin").glob("sid-*")) == sorted(SCRIPTS)
+    assert sorted(path.name for path in (ROOT / "bin").glob("sid*")) == sorted(INSTALLED) == sorted(["sid", *SCRIPTS])
     for name, command in commands():
         assert name.split()[0] in example_of(command)
         assert len(help_of(name, command).splitlines()) <= 80, name

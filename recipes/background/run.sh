@@ -17,7 +17,7 @@ name=default
 data=""            # data directories or folders of speakers, with colons between them
 corpora=""         # without --data: where corpora are, or are downloaded to; empty is corpora/ in the recipe
 sounds=""          # a folder with any of the folders noise, music and rooms; others are generated in any case
-ffmpeg=""          # an FFmpeg with Speex, Codec 2 and GSM, to learn those faults too; the package's model had one
+ffmpeg=""          # an FFmpeg with Speex, Codec 2 and GSM, to train under those codecs too
 sox=""             # a SoX with AMR, CVSD and LPC-10, likewise
 held_out=34        # speakers of each source that calibrate the scores
 max_sessions=800
@@ -31,14 +31,13 @@ parse_options "$@"
 require_positive held_out max_sessions network_steps
 require_name name
 exp=exp/$name
-[[ $ffmpeg != */* ]] || ffmpeg=$(absolute "$ffmpeg")
-[[ $sox != */* ]] || sox=$(absolute "$sox")
+choose_codec_programs
 
-begin_stage 0 "data"
+begin_stage 0 "data: the speech to train on"
 prepare_training_data
 
-begin_stage 1 "training"
+begin_stage 1 "training of the encoder, its channel models and its calibration"
 step "$exp/model" train_model "$exp/data" ${sound_options[@]+"${sound_options[@]}"} \
-  ${ffmpeg:+"--ffmpeg=$ffmpeg"} ${sox:+"--sox=$sox"} --held-out="$held_out" --max-sessions="$max_sessions" \
+  ${codec_options[@]+"${codec_options[@]}"} --held-out="$held_out" --max-sessions="$max_sessions" \
   --network-steps="$network_steps" --seed="$seed" --num-threads="$nj"
 echo "The model is $PWD/$exp/model/background.h5" >&2

@@ -29,11 +29,11 @@ require_positive scenes steps
 require_name name
 exp=exp/$name
 
-begin_stage 0 "data"
+begin_stage 0 "data: the speech to train on, and a few synthetic voices"
 prepare_training_data
 step "$exp/synthetic" synthesise_voices "$seed"
 
-begin_stage 1 "training"
+begin_stage 1 "training on scenes of speech, noise and music"
 step "$exp/model" train_detector "$exp/data" "$exp/synthetic" ${sound_options[@]+"${sound_options[@]}"} \
   --scenes="$scenes" --steps="$steps" --seed="$seed" --num-threads="$nj"
 echo "The detector is $PWD/$exp/model/detector.h5" >&2

@@ -30,20 +30,20 @@ parse_options "$@"
 complete_options
 exp=exp/$corpus
 
-begin_stage 0 "data"
+begin_stage 0 "data: your recordings, or simulated conversations"
 prepare_corpus
 step --here "$exp/split" split_data "$exp/data" "$nj"
 
-begin_stage 1 "diarization"
+begin_stage 1 "diarization by each system"
 rows=()
 for system in $systems; do
   step --over "$exp/split" "$exp/turns/$system" diarize --encoder="${system%/*}" --segmentation="${system#*/}"
   rows+=("$exp/turns/$system")
 done
 
-begin_stage 2 "table"
+begin_stage 2 "the table of error rates"
 begin_results
 publish "$exp/tables/diarization" diarization --collar="$collar" "$exp/data" "${rows[@]}"
 
-begin_stage 3 "report"
+begin_stage 3 "the report page"
 write_page

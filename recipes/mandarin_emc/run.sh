@@ -59,7 +59,7 @@ complete_options
 exp=exp/$corpus
 am=$exp/$acoustic_model
 
-begin_stage 0 "data"
+begin_stage 0 "data: the background and evaluation speakers"
 prepare_corpus
 
 begin_stage 1 "features"
@@ -188,5 +188,5 @@ if wanted fratio; then
   publish "$am/tables/fratio" fratio "$label" --cmn="$cmn" "$am/fratio"
 fi
 
-begin_stage 9 "report"
+begin_stage 9 "the report page"
 write_page

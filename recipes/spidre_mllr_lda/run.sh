@@ -42,7 +42,7 @@ complete_options
 exp=exp/$corpus
 cells=$exp/cells
 
-begin_stage 0 "data"
+begin_stage 0 "data: the training and test conversations"
 prepare_corpus
 
 begin_stage 1 "features"
@@ -51,7 +51,7 @@ for side in train test; do
   step --over "$audio/$side" "$exp/mfcc/$side" skip_bad="$skip_bad" extract_features conf/mfcc.conf
 done
 
-begin_stage 2 "dynamic MLLR"
+begin_stage 2 "speaker models, scored with dynamic MLLR"
 if wanted mllr extensions; then
   derive streams mfcc sid-transform --delta-order=1
   step --over "$exp/streams/train" "$exp/models/streams" groups=utt2conversation streams="$streams" train_models --seed="$seed"
@@ -62,7 +62,7 @@ for cell in $(! wanted mllr || echo "$mllr_cells"); do
   mllr+=("$cells/mllr/$cell")
 done
 
-begin_stage 3 "LDA"
+begin_stage 3 "LDA on spliced frames"
 ! wanted lda extensions || derive lda-none mfcc sid-transform --delta-order=2
 handsets=$exp/data/train/utt2handset
 lda=()
@@ -91,5 +91,5 @@ begin_results --sessions="each test is another conversation than the training on
 ! wanted lda || publish "$exp/tables/lda" lda "$exp/data/test" "${lda[@]}"
 ! wanted extensions || publish "$exp/tables/extensions" extensions "$exp/data/test" "${extensions[@]}"
 
-begin_stage 6 "report"
+begin_stage 6 "the report page"
 write_page

@@ -16,6 +16,8 @@ option_names() {
 
 print_help() {
   sed -n '3,/^[^#]/s/^# \{0,1\}//p' run.sh
+  printf '\nStages:\n'
+  sed -n 's/^ *begin_stage \([0-9]*\) "\([^"(]*[^"( ]\).*/  \1  \2/p' run.sh
   printf '\nOptions, as --name value or --name=value, with their defaults:\n'
   option_lines | sed -e :dashes -e 's/^\([a-z-]*\)_/\1-/' -e 't dashes' -e 's/^/  --/'
 }

@@ -14,7 +14,9 @@ measure_code() {
          !inside && !/^ *(#|$)/ { print }
          /^\}/ { inside = 0 }' path.sh "${libraries[@]}"
   } | cksum)
-  programs_checksum=$(find -L local steps utils -name __pycache__ -prune -o -type f ! -name '.*' -print | sort |
+  local folders=(steps utils)
+  [ ! -d local ] || folders+=(local)
+  programs_checksum=$(find -L "${folders[@]}" -name __pycache__ -prune -o -type f ! -name '.*' -print | sort |
     while IFS= read -r file; do
       [[ " ${libraries[*]} " == *" $file "* ]] || cksum "$file"
     done | cksum)

@@ -37,7 +37,7 @@ complete_options
 exp=exp/$corpus
 parts="background dev eval"
 
-begin_stage 0 "data"
+begin_stage 0 "data: three sets of speakers, and the trials"
 prepare_corpus
 for part in $parts; do
   step --here "$exp/split/$part" split_data "$exp/data/$part" "$nj"
@@ -78,10 +78,10 @@ for encoder in $encoders; do
   fi
 done
 
-begin_stage 4 "table"
+begin_stage 4 "the table of error rates"
 begin_results
 publish "$exp/tables/verification" verification --p-target="$p_target" "$exp/data/eval_trials.txt" \
   "$exp/data/eval/utt2spk" "${rows[@]}"
 
-begin_stage 5 "report"
+begin_stage 5 "the report page"
 write_page

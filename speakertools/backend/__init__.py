@@ -1,1 +1,4 @@
-"""Back ends: from enrolled and test embeddings to cosines or calibrated log-likelihood ratios."""
+"""From two embeddings to a log-likelihood ratio.
+
+A score flows one way, and `CosineBackend` shows each step: projection, cosine, normalisation, calibration, shrinkage.
+"""

@@ -6,12 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from speakertools.arrays import Floats
-from speakertools.encoders.embeddings import FILLED_BAND_HZ, Embeddings
-
-
-def products(enrolled: Floats, tests: Floats, by_row: bool) -> Floats:
-    """(tests, enrolled) dot products, or (tests, 1) where each test meets its own row only."""
-    return np.asarray(np.vecdot(tests, enrolled)[:, None] if by_row else tests @ enrolled.T)
+from speakertools.backend.embeddings import Embeddings
+from speakertools.backend.in_set import InSetCohort, Trials
+from speakertools.features.bandwidth import FILLED_BAND_HZ
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,9 @@ class Pairs:
     def sides(self, measure: Callable[[Embeddings], Floats]) -> tuple[Floats, Floats]:
         return self.spread(measure(self.enrolled), measure(self.tests))
 
+    def cohort(self, part: int, trials: Trials) -> InSetCohort:
+        return InSetCohort(trials, self.sides(lambda side: side.seconds[:, part])[0] > 0)
+
     @property
     def wide_shares(self) -> Floats:
         return np.asarray(np.multiply(*self.sides(lambda side: side.wide_shares)))
@@ -43,3 +43,12 @@ class Pairs:
             return [np.ones_like(self.wide_shares)]
         filled = np.maximum(*self.sides(lambda side: np.interp(side.bandwidth, FILLED_BAND_HZ, (0, 1))))
         return [wide := self.wide_shares * filled, 1 - wide]
+
+    def fused(self, ratios_of: Callable[[int], Floats]) -> Floats:
+        """One log-likelihood ratio from those of the parts. A part that decides nothing is not asked."""
+        shares = self.part_shares()
+        muffled = self.wide_shares - shares[0]
+        by_part = [ratios_of(part) if (share + muffled).any() else 0 for part, share in enumerate(shares)]
+        ratios = sum(share * each for share, each in zip(shares, by_part, strict=True))
+        # Where both sides are muffled, the wide band cannot make a match, but it still knows enough to break one.
+        return np.asarray(ratios + muffled * np.minimum(0, by_part[0] - by_part[-1]))

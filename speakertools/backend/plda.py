@@ -9,12 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from speakertools.arrays import Floats, Ints
-from speakertools.backend.pairs import products
 from speakertools.errors import InputError
 from speakertools.models.scoring import members_by_label
 from speakertools.transforms.lda import LdaStats, estimate_lda
 from speakertools.transforms.pca import leading_directions
-from speakertools.transforms.vector import unit
+from speakertools.transforms.vector import products, unit
 
 log = logging.getLogger(__name__)
 DEFAULT_DIM, ITERATIONS = 200, 10  # as in Kaldi's voxceleb recipe
@@ -48,11 +47,9 @@ class Plda:
     def speaker_factors(self, means: Floats, counts: Floats) -> Floats:
         """Of speakers who enrol with the mean of `counts` vectors."""
         shares = self.psi / (self.psi + 1 / counts[:, None])
-        centres, own, anyone = (
-            shares * self._diagonal(means, counts[:, None]),
-            1 + shares / counts[:, None],
-            1 + self.psi,
-        )
+        centres = shares * self._diagonal(means, counts[:, None])
+        own = 1 + shares / counts[:, None]
+        anyone = 1 + self.psi
         constants = (np.log(anyone / own) - centres**2 / own).sum(axis=1) / 2
         return np.column_stack([(1 / anyone - 1 / own) / 2, centres / own, constants])
 
@@ -93,9 +90,11 @@ def estimate_plda(vectors: Floats, speakers: Ints, iterations: int = ITERATIONS)
             2 * len(vectors)
         )
         log.debug("iteration %d: log-likelihood %.4f per vector, but for a constant", iteration + 1, fit)
-        points, doubts = rows * plda.psi / totals, plda.psi / totals / counts[:, None]  # posterior means and variances
-        between = (points.T @ points + np.diag(doubts.sum(axis=0))) / len(means)
-        within = (scatter + ((rows - points).T * counts) @ (rows - points) + np.diag(counts @ doubts)) / len(vectors)
+        # Posterior means and variances.
+        points, variances_left = rows * plda.psi / totals, plda.psi / totals / counts[:, None]
+        between = (points.T @ points + np.diag(variances_left.sum(axis=0))) / len(means)
+        errors = rows - points
+        within = (scatter + (errors.T * counts) @ errors + np.diag(counts @ variances_left)) / len(vectors)
         plda = _diagonalised(mean, back @ within @ back.T, back @ between @ back.T)
     return plda
 

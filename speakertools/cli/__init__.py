@@ -1,4 +1,4 @@
-"""The sid-* commands. Each module parses, opens tables and calls the library."""
+"""The sid-* commands. Each module is named after its command, and parses, calls the library and prints."""
 
 import gc
 import os

@@ -1,13 +1,11 @@
-"""sid-acc"""
-
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command
-from speakertools.cli.supervision import lexicon_for, supervision_options
+from speakertools.cli.supervision import Supervision, supervision_options
 from speakertools.io.tables.readers import read_features
 from speakertools.io.tables.table import Tally
 from speakertools.models.hmm import PhoneHmm
 from speakertools.pipelines.acoustic import accumulate_gmm
-from speakertools.pipelines.alignment import accumulate_hmm, supervision
+from speakertools.pipelines.alignment import accumulate_hmm
 from speakertools.store.models import read_model
 from speakertools.store.stats import write_model_stats
 
@@ -16,22 +14,13 @@ from speakertools.store.stats import write_model_stats
 @supervision_options
 @options.threads
 @arguments("<model>", "<feats-R>", "<stats.h5>")
-def main(
-    model: str,
-    feats_r: str,
-    stats_h5: str,
-    text: str | None,
-    lexicon: str | None,
-    untranscribed: str,
-    pdf_ali: str | None,
-    num_threads: int,
-) -> Tally:
+def main(model: str, feats_r: str, stats_h5: str, known: Supervision, num_threads: int) -> Tally:
     """Gather one job's statistics for a training pass of a GMM or a phone model. sid-update sums them."""
     acoustic = read_model(model)
-    words = lexicon_for(acoustic, text, lexicon, pdf_ali)
+    words = known.lexicon_for(acoustic)
     features = read_features(feats_r, acoustic.dim)
     if isinstance(acoustic, PhoneHmm):
-        with supervision(text, words, untranscribed, pdf_ali) as supervise:
+        with known.opened(words) as supervise:
             write_model_stats(stats_h5, acoustic, accumulate_hmm(acoustic, features.map(supervise), num_threads))
     else:
         write_model_stats(stats_h5, acoustic, accumulate_gmm(acoustic, features, num_threads))

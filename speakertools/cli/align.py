@@ -1,15 +1,13 @@
-"""sid-align"""
-
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option, refuse_without
-from speakertools.cli.supervision import lexicon_for, supervision_options
+from speakertools.cli.supervision import Supervision, supervision_options
 from speakertools.io.tables.readers import read_features
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.text import write_lines
 from speakertools.io.tables.writers import open_writer
 from speakertools.models.align import aligner_for, batch_frames
 from speakertools.models.hmm import PhoneHmm
-from speakertools.pipelines.alignment import aligned_by, supervision
+from speakertools.pipelines.alignment import aligned_by
 from speakertools.store.models import read_model
 
 
@@ -23,10 +21,7 @@ def main(
     model: str,
     feats_r: str,
     ali_w: str,
-    text: str | None,
-    lexicon: str | None,
-    untranscribed: str,
-    pdf_ali: str | None,
+    known: Supervision,
     write_ctm: str | None,
     frame_shift: float,
     num_threads: int,
@@ -40,8 +35,8 @@ def main(
     if not isinstance(acoustic, PhoneHmm):
         refuse_without("a phone model", "write_ctm")
     step, phones = frame_shift / 1000, []
-    words = lexicon_for(acoustic, text, lexicon, pdf_ali)
-    with supervision(text, words, untranscribed, pdf_ali) as supervise, open_writer(ali_w) as write:
+    words = known.lexicon_for(acoustic)
+    with known.opened(words) as supervise, open_writer(ali_w) as write:
         utterances = read_features(feats_r, acoustic.dim).map(supervise)
         table = aligned_by(aligner_for(acoustic).gaussians, utterances, batch_frames(acoustic), num_threads)
         for key, (_, alignment) in table:

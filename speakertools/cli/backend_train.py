@@ -1,5 +1,3 @@
-"""sid-backend-train"""
-
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, log, option, refuse_without
 from speakertools.identify.parts import choose_encoder
@@ -63,12 +61,8 @@ def main(
             write_kaldi_plda(write_plda, backend.plda)
         if write_transform and backend.projection is not None:
             write_matrix(write_transform, backend.projection.astype("float32"))
-        log.info(
-            "PLDA in %d dimensions; between-speaker variance from %.3g to %.3g",
-            len(psi := backend.plda.psi),
-            psi[0],
-            psi[-1],
-        )
+        psi = backend.plda.psi
+        log.info("PLDA in %d dimensions; between-speaker variance from %.3g to %.3g", len(psi), psi[0], psi[-1])
         return tally
     refuse_without("--type=plda", "lda_dim", "length_norm", "write_plda", "write_transform")
     require_place_for(backend_h5, KIND)

@@ -1,14 +1,13 @@
-"""sid-cluster"""
-
 from collections.abc import Iterator
 
 import click
 
+from speakertools.backend.embeddings import Embeddings
+from speakertools.backend.grouping import group_recordings, require_clusterable
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, log, option, refuse_without
-from speakertools.encoders.embeddings import Embeddings
 from speakertools.identify import NO_SPEECH
-from speakertools.identify.comparing import Comparer, group_recordings, require_clusterable
+from speakertools.identify.comparing import Comparer
 from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.inputs import Inputs
 from speakertools.io.tables.table import Tally

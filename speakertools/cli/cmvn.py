@@ -1,5 +1,3 @@
-"""sid-cmvn"""
-
 import click
 
 from speakertools.cli import options

@@ -1,5 +1,3 @@
-"""sid-cmvn-stats"""
-
 from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.io.tables.specifiers import is_specifier
 from speakertools.io.tables.table import Tally

@@ -1,11 +1,13 @@
 """What all commands share: Kaldi's option syntax, --config, and outputs that commit together."""
 
+import inspect
 import logging
 import math
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NoReturn, TypeVar
+from functools import reduce, wraps
+from typing import Any, NoReturn, TypeVar, cast
 
 import click
 
@@ -190,6 +192,20 @@ def arguments(*metavars: str) -> Callable[[Function], Function]:
             kind = click.Path(readable=False, allow_dash=True)  # only so that the shell completes file names
             function = click.argument(name, metavar=metavar, nargs=count, required=True, type=kind)(function)
         return function
+
+    return decorate
+
+
+def as_one(name: str, build: Callable[..., object], *options: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    """Options that reach a command as the one parameter `name`: what `build` makes of those that it asks for."""
+
+    def decorate(function: Function) -> Function:
+        @wraps(function)
+        def gathered(**given: Any) -> Any:
+            built = build(**{parameter: given.pop(parameter) for parameter in inspect.signature(build).parameters})
+            return function(**given, **{name: built})
+
+        return cast(Function, reduce(lambda inner, decorator: decorator(inner), reversed(options), gathered))
 
     return decorate
 

@@ -1,5 +1,3 @@
-"""sid-copy"""
-
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.io.tables.objects import write_matrix

@@ -1,15 +1,13 @@
-"""sid-cut"""
-
 from speakertools.arrays import Floats
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.features.cutting import select_columns
-from speakertools.features.speech import speech_mask
 from speakertools.io.tables.readers import open_lookup, read_features
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.text import read_groups, write_map
 from speakertools.io.tables.writers import open_writer
 from speakertools.pipelines.cutting import Cutter
+from speakertools.vad.energy import speech_mask
 
 
 @command(
@@ -24,7 +22,7 @@ from speakertools.pipelines.cutting import Cutter
 @option("--min-seconds", 0.0, "Skip entries that are shorter than this.", low=0)
 @option("--window", None, "Cut whole windows of this many seconds, named KEY-FIRSTFRAME.", float, low=0.001)
 @option("--shift", None, "Seconds between windows.  [default: the window's length]", float, low=0.001)
-@option("--mean", False, "Write each piece's mean frame, as a vector for sid-vector-score.")
+@option("--mean", False, "Write each excerpt's mean frame, as a vector for sid-vector-score.")
 @option("--write-utt2spk", None, "Write the key that each output came from.", metavar="FILE")
 @options.frame_shift
 @arguments("<feats-R>", "<feats-W>")
@@ -58,8 +56,8 @@ def main(
             .grouped(read_groups(spk2utt) if spk2utt else None)
             .map(cutter.features)
         )
-        for key, pieces in table:
-            for name, frames in pieces:
+        for key, excerpts in table:
+            for name, frames in excerpts:
                 write(name, frames.mean(axis=0) if mean else frames)
                 origins[name] = key
     if write_utt2spk:

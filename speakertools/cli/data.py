@@ -5,7 +5,7 @@ from pathlib import Path
 
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, group, log, option
-from speakertools.cli.data_corpora import add_corpus_commands
+from speakertools.cli.data_corpora import CORPUS_COMMANDS
 from speakertools.corpora import splits
 from speakertools.errors import InputError, some
 from speakertools.io.data.checking import digest_of, sound_part
@@ -21,7 +21,8 @@ main = group(
     "Prepare, check and split Kaldi data directories. A <source> may also be a folder with a subfolder per speaker.",
     "sid-data copy people data",
 )
-add_corpus_commands(main)
+for _subcommand in CORPUS_COMMANDS:
+    main.add_command(_subcommand)
 _read_audio = option("--read-audio", True, "Also decode all audio, or read the features where there is none.")
 
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
+from speakertools.augment.sounds import Sounds
 from speakertools.cli import options
-from speakertools.cli.command import Group, arguments, command, log, option, refuse_without
+from speakertools.cli.command import arguments, command, log, option, refuse_without
 from speakertools.corpora import aishell, diarization, librispeech, speechocean, synthetic, telephone, verification
 from speakertools.corpora.conversations import write_conversations
 from speakertools.corpora.corpus import Corpus
 from speakertools.corpora.download import OPENSLR, download
-from speakertools.corpora.sounds import Sounds
 from speakertools.corpora.splits import require_separate_speakers
 from speakertools.io.data.kaldi_form import in_kaldi_order, write_data_dir
 from speakertools.io.data.sources import read_any
@@ -22,19 +22,6 @@ _RESOURCES = {
     "librispeech-dev": [each for each in librispeech.RESOURCES if not each.target.endswith(librispeech.TEST_PARTS)],
     "speechocean762": speechocean.RESOURCES,
 }
-
-
-def add_corpus_commands(parent: Group) -> None:
-    for subcommand in (
-        fetch,
-        synthesise,
-        converse,
-        prepare,
-        prepare_telephone,
-        prepare_verification,
-        prepare_diarization,
-    ):
-        parent.add_command(subcommand)
 
 
 def _write(corpus: Corpus, folder: Path) -> None:
@@ -167,21 +154,14 @@ def prepare_verification(
 @options.seed
 @arguments("<source>", "<folder>")
 def converse(
-    source: str,
-    folder: str,
-    sizes: list[int],
-    seconds: float,
-    noise: str | None,
-    music: str | None,
-    rooms: str | None,
-    seed: int,
+    source: str, folder: str, sizes: list[int], seconds: float, sounds: options.SoundFolders, seed: int
 ) -> None:
     """Simulate conversations among a source's speakers, as NAME.wav with the true turns in NAME.rttm.
 
     One turn in seven overlaps the last. Every second conversation has a room, noise, music or a codec.
     """
-    sounds = Sounds.gather(noise, music, rooms, seed, len(sizes))
-    write_conversations(read_any(Path(source)), sizes, seconds, sounds, seed, Path(folder))
+    gathered = Sounds.gather(*sounds, seed, len(sizes))
+    write_conversations(read_any(Path(source)), sizes, seconds, gathered, seed, Path(folder))
 
 
 @command("prepare-diarization", "sid-data prepare-diarization talks talk_data")
@@ -189,3 +169,6 @@ def converse(
 def prepare_diarization(folder: str, data_dir: str) -> None:
     """Write a data directory of a folder's recordings, with its RTTM files as rttm.txt and any UEM files as uem.txt."""
     diarization.prepare(Path(folder), Path(data_dir))
+
+
+CORPUS_COMMANDS = fetch, synthesise, converse, prepare, prepare_telephone, prepare_verification, prepare_diarization

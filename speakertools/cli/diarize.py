@@ -1,15 +1,13 @@
-"""sid-diarize"""
-
 import click
 
+from speakertools.backend.decisions import UNKNOWN_PRIOR
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option, refuse_without
+from speakertools.cli.printing import Lines, print_lines, turn_lines
 from speakertools.diarization.pipeline import MAX_SPEAKERS, SpeakerCount
-from speakertools.identify.decisions import UNKNOWN_PRIOR
 from speakertools.identify.diarizing import make_diarizer, open_for_naming, turns_of
 from speakertools.identify.labelled import require_within
-from speakertools.identify.page import write_page
-from speakertools.identify.printing import Lines, print_lines, turn_lines
+from speakertools.identify.transcribing import write_page
 from speakertools.io.atomic import require_folder_for
 from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.inputs import Inputs

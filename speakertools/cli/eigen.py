@@ -1,5 +1,3 @@
-"""sid-eigen"""
-
 import click
 
 from speakertools.cli.command import arguments, command, log, option

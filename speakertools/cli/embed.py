@@ -1,5 +1,3 @@
-"""sid-embed"""
-
 import click
 
 from speakertools.cli import options
@@ -7,8 +5,6 @@ from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.encoders.builtin.encoder import BUILTIN
 from speakertools.encoders.builtin.settings import BANDS
 from speakertools.identify.parts import choose_encoder
-from speakertools.io.audio.decoder import Channel
-from speakertools.io.data.recordings import read_clips
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.writers import open_writer
 from speakertools.pipelines.embedding import KnownSpeech, embed_clip, of_one_band
@@ -24,12 +20,11 @@ from speakertools.store.detector import read_detector
 )
 @options.detector
 @option("--write-quality", None, "Write each one's length and acoustics, for a back end.", metavar="W")
-@options.segments
-@options.channel
+@options.clips
 @options.threads
 @arguments("<wav-R>", "<vectors-W>")
 def main(
-    wav_r: str,
+    clips: options.Clips,
     vectors_w: str,
     encoder: str | None,
     background: str | None,
@@ -37,8 +32,6 @@ def main(
     speech: str | None,
     detector: str | None,
     write_quality: str | None,
-    segments: str | None,
-    channel: Channel,
     num_threads: int,
 ) -> Tally:
     """Write the embedding that sid-identify uses: one unit vector for all the speech of each recording."""
@@ -48,9 +41,7 @@ def main(
         refuse_without("a search for speech, which --speech replaces", "detector")
     model = choose_encoder(BUILTIN if band else encoder, background)[0]
     finder = KnownSpeech(speech) if speech else read_detector(detector)
-    table = read_clips(wav_r, segments, channel).map(
-        lambda key, clip: embed_clip(key, clip, finder, model), num_threads
-    )
+    table = clips().map(lambda key, clip: embed_clip(key, clip, finder, model), num_threads)
     with open_writer(vectors_w) as write, open_writer(write_quality) as write_measures:
         for key, embedding in table.map(lambda _, whole: of_one_band(whole, band)) if band else table:
             write(key, embedding.vectors[0])

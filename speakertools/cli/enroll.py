@@ -1,9 +1,8 @@
-"""sid-enroll"""
+from typing import Any
 
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.identify import enroll
-from speakertools.io.audio.decoder import Channel
 
 
 @command("sid-enroll", "sid-enroll people speakers.h5")
@@ -22,21 +21,7 @@ from speakertools.io.audio.decoder import Channel
 @options.skip_bad
 @options.threads
 @arguments("<source>", "<speakers.h5>")
-def main(
-    source: str,
-    speakers_h5: str,
-    sync: bool,
-    force: bool,
-    dry_run: bool,
-    labels: str | None,
-    encoder: str | None,
-    backend: str | None,
-    background: str | None,
-    detector: str | None,
-    channel: Channel,
-    skip_bad: bool,
-    num_threads: int,
-) -> None:
+def main(source: str, speakers_h5: str, num_threads: int, **settings: Any) -> None:
     """Add speakers to a database, which is made if it is not there.
 
     The source is a Kaldi data directory, or a folder with a subfolder of recordings under each speaker's name.
@@ -44,20 +29,6 @@ def main(
 
     What labels enrolled is replaced only by --sync with other labels of the same recording.
     """
-    if not sync:
+    if not settings["sync"]:
         refuse_without("--sync", "force")
-    enroll(
-        source,
-        speakers_h5,
-        labels=labels,
-        sync=sync,
-        force=force,
-        dry_run=dry_run,
-        encoder=encoder,
-        backend=backend,
-        background=background,
-        detector=detector,
-        channel=channel,
-        skip_bad=skip_bad,
-        threads=num_threads,
-    )
+    enroll(source, speakers_h5, threads=num_threads, **settings)  # whose parameters have the options' names

@@ -1,5 +1,3 @@
-"""sid-eval"""
-
 from pathlib import Path
 
 from speakertools.cli import options

@@ -1,5 +1,3 @@
-"""sid-feats"""
-
 from dataclasses import fields
 from typing import Any
 
@@ -9,8 +7,6 @@ from speakertools.cli import options
 from speakertools.cli.command import Function, arguments, command, option, refuse_without, was_given
 from speakertools.features import psf
 from speakertools.features.mfcc import WINDOW_TYPES, MfccOptions
-from speakertools.io.audio.decoder import Channel
-from speakertools.io.data.recordings import read_clips
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.text import read_map
 from speakertools.io.tables.writers import open_writer, write_text_table
@@ -52,18 +48,14 @@ def _mfcc_options(function: Function) -> Function:
     return click.option("--output-format", type=click.Choice(["kaldi"]), hidden=True, expose_value=False)(function)
 
 
-@command(
-    "sid-feats",
-    "sid-feats --delta-order=1 --cmn --write-vad=ark:vad.ark scp:wav.scp ark,scp:feats.ark,feats.scp",
-)
+@command("sid-feats", "sid-feats --delta-order=1 --cmn --write-vad=ark:vad.ark scp:wav.scp ark,scp:feats.ark,feats.scp")
 @option(
     "--front-end",
     "kaldi",
     "fbank stops at the log mel filters. psf is python_speech_features, with its own defaults.",
     FRONT_ENDS,
 )
-@options.segments
-@options.channel
+@options.clips
 @options.cmn
 @option("--subtract-mean", False, "Kaldi's name for --cmn.")
 @option("--cmn-speech-only", False, "With --cmn, measure the mean on speech frames.")
@@ -85,11 +77,9 @@ def _mfcc_options(function: Function) -> Function:
 @options.threads
 @arguments("<wav-R>", "<feats-W>")
 def main(
-    wav_r: str,
+    clips: options.Clips,
     feats_w: str,
     front_end: str,
-    segments: str | None,
-    channel: Channel,
     cmn: bool,
     subtract_mean: bool,
     cmn_speech_only: bool,
@@ -137,8 +127,7 @@ def main(
         read_map(vtln_map) if vtln_map else None,
         read_map(utt2spk) if utt2spk else None,
     )
-    clips = read_clips(wav_r, segments, channel)
-    table = clips.map(
+    table = clips().map(
         lambda key, clip: (*extract(key, clip), clip.seconds if write_utt2dur else 0), num_threads, share_of_a_turn
     )
     durations = []

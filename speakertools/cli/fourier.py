@@ -1,5 +1,3 @@
-"""sid-fourier"""
-
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
 from speakertools.io.tables.readers import read_features

@@ -1,5 +1,3 @@
-"""sid-fratio"""
-
 from speakertools.arrays import stacked
 from speakertools.cli.command import arguments, command, log, option
 from speakertools.evaluation.fratio import f_ratios

@@ -1,5 +1,3 @@
-"""sid-fuse"""
-
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.io.data.scores import write_pairs

@@ -1,5 +1,3 @@
-"""sid-fuse-train"""
-
 from speakertools.cli.command import arguments, command, log, option
 from speakertools.io.data.scores import read_scores, read_truth
 from speakertools.io.tables.objects import write_matrix

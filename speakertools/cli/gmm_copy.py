@@ -1,5 +1,3 @@
-"""sid-gmm-copy"""
-
 from speakertools.cli.command import arguments, command, option
 from speakertools.models.hmm import gaussians_of
 from speakertools.store.models import read_model, write_model

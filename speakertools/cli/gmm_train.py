@@ -1,5 +1,3 @@
-"""sid-gmm-train"""
-
 import click
 
 from speakertools.cli import options

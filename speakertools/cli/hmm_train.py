@@ -1,14 +1,11 @@
-"""sid-hmm-train"""
-
 import click
 
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
-from speakertools.cli.supervision import lexicon_for, supervision_options
+from speakertools.cli.supervision import Supervision, supervision_options
 from speakertools.io.tables.readers import read_features
 from speakertools.io.tables.table import Tally
 from speakertools.pipelines.acoustic import train_hmm
-from speakertools.pipelines.alignment import supervision
 from speakertools.store.models import write_model
 
 
@@ -18,27 +15,17 @@ from speakertools.store.models import write_model
 @option("--num-iters", 20, "Passes of alignment and update.", low=1)
 @options.threads
 @arguments("<feats-R>", "<model>")
-def main(
-    feats_r: str,
-    model: str,
-    text: str | None,
-    lexicon: str | None,
-    untranscribed: str,
-    pdf_ali: str | None,
-    num_gauss: int,
-    num_iters: int,
-    num_threads: int,
-) -> Tally:
+def main(feats_r: str, model: str, known: Supervision, num_gauss: int, num_iters: int, num_threads: int) -> Tally:
     """Train a phone model: three-state monophones from a flat start, or one state per pdf of a Kaldi recogniser.
 
     To spread training over jobs, train here on a subset, and go on with sid-acc and sid-update.
     """
-    words = lexicon_for(None, text, lexicon, pdf_ali)
-    if not words and not pdf_ali:
+    words = known.lexicon_for(None)
+    if not words and not known.pdf_ali:
         raise click.UsageError(
             "give --text with --lexicon, or --pdf-ali; without either, train a UBM with sid-gmm-train"
         )
-    with supervision(text, words, untranscribed, pdf_ali) as supervise:
+    with known.opened(words) as supervise:
         table = read_features(feats_r).map(supervise)
         write_model(model, train_hmm(table, words, num_gauss, num_iters, num_threads))
     return table.tally

@@ -1,16 +1,13 @@
-"""sid-identify"""
-
 import sys
 from collections.abc import Iterator
 
 import click
 
-from speakertools.cli import options
+from speakertools.backend.decisions import UNKNOWN_PRIOR, require_prior
+from speakertools.cli import options, printing
 from speakertools.cli.command import arguments, command, option, refuse_without, was_given
 from speakertools.errors import naming
-from speakertools.features.detection import RATE
-from speakertools.identify import Speakers, printing
-from speakertools.identify.decisions import UNKNOWN_PRIOR, require_prior
+from speakertools.identify import Speakers
 from speakertools.identify.finding import Finder
 from speakertools.io.audio.decoder import FULL_SCALE, Channel
 from speakertools.io.audio.live import live_blocks
@@ -18,6 +15,7 @@ from speakertools.io.data.inputs import Inputs
 from speakertools.io.data.recordings import STDIN, Clip
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.text import write_lines
+from speakertools.vad.speech import RATE
 
 
 @command(

@@ -1,5 +1,3 @@
-"""sid-info"""
-
 from speakertools.cli.command import arguments, command
 from speakertools.io.names import escaped
 from speakertools.io.tables.text import write_lines

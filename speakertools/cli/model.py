@@ -1,5 +1,3 @@
-"""sid-model"""
-
 import click
 
 from speakertools.cli.command import command, group

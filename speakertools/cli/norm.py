@@ -1,5 +1,3 @@
-"""sid-norm"""
-
 import click
 
 from speakertools.cli.command import arguments, command, option

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
-from speakertools.cli.command import Function, Parsed, option
+from speakertools.cli.command import Function, Parsed, as_one, option
 from speakertools.errors import InputError
 from speakertools.features.cutting import parse_columns
 from speakertools.io.audio.decoder import Channel
+from speakertools.io.data.recordings import Clip, read_clips
+from speakertools.io.tables.table import Table
 from speakertools.io.tables.text import parse_float
 
 
@@ -53,6 +55,10 @@ vad = option("--vad", None, "Speech decisions, 0 or 1 per frame. Other frames ar
 frame_shift = option("--frame-shift", 10.0, "Time between frames, in ms.", low=0.01)
 segments = option("--segments", None, "Kaldi segments file. The output then has its keys.", metavar="FILE")
 channel = channel_option("refuses channels that may be different people")
+clips = as_one(
+    "clips", lambda wav_r, segments, channel: lambda: read_clips(wav_r, segments, channel), segments, channel
+)
+Clips = Callable[[], Table[Clip]]  # to be called once the other options are checked
 ali = option("--ali", None, "Alignments from sid-align. Without them, the features are decoded here.", metavar="R")
 background = option("--background", None, "A model from sid-background. It implies builtin.", metavar="FILE")
 encoder = option(
@@ -63,10 +69,7 @@ encoder = option(
 )
 detector = option("--detector", None, "A speech detector from sid-vad-train.  [default: the package's]", metavar="FILE")
 trials = option(
-    "--trials",
-    None,
-    "Score only these pairs, in Kaldi's or VoxCeleb's form. Their labels are not used.",
-    metavar="FILE",
+    "--trials", None, "Score only these pairs, in Kaldi's or VoxCeleb's form. Labels are not used.", metavar="FILE"
 )
 trained_backend = option(
     "--backend", None, "A back end from sid-backend-train, in place of the encoder's own.", metavar="FILE"
@@ -79,9 +82,15 @@ def system(function: Function) -> Function:
     return encoder(trained_backend(background(function)))
 
 
-def sounds(function: Function) -> Function:
-    for name, what in (("rooms", "room impulse responses"), ("music", "music without singing"), ("noise", "noises")):
-        function = option(f"--{name}", None, f"A folder of {what}, used beside generated ones.", metavar="DIR")(
-            function
-        )
-    return function
+def _folder_of(name: str, what: str) -> Callable[[Function], Function]:
+    return option(f"--{name}", None, f"A folder of {what}, used beside generated ones.", metavar="DIR")
+
+
+sounds = as_one(
+    "sounds",
+    lambda noise, music, rooms: (noise, music, rooms),
+    _folder_of("noise", "noises"),
+    _folder_of("music", "music without singing"),
+    _folder_of("rooms", "room impulse responses"),
+)
+SoundFolders = tuple[str | None, str | None, str | None]

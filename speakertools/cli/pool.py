@@ -1,5 +1,3 @@
-"""sid-pool"""
-
 from speakertools.cli.command import arguments, command, option
 from speakertools.evaluation.fusion import POOLINGS
 from speakertools.io.data.scores import read_scores, write_pairs

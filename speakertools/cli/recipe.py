@@ -1,5 +1,3 @@
-"""sid-recipe"""
-
 import hashlib
 import re
 import shlex
@@ -13,7 +11,7 @@ from speakertools.cli.command import arguments, command, log
 from speakertools.errors import InputError
 
 _PACKAGE = Path(speakertools.__file__).parent
-_NAMES = ["mandarin_emc", "spidre_mllr_lda", "verification", "diarization", "background", "detector"]
+_NAMES = ["mandarin_emc", "spidre_mllr_lda", "verification", "diarization", "background", "detector", "models"]
 
 
 def _print_checksum(context: click.Context, _: click.Parameter, wanted: bool) -> None:

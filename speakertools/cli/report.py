@@ -1,5 +1,3 @@
-"""sid-report"""
-
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any

@@ -1,4 +1,4 @@
-"""sid-score"""
+from typing import Any
 
 import click
 
@@ -39,19 +39,13 @@ def main(
     ubm: str | None,
     top: int,
     mllr_period: float,
-    mllr_prior_count: float,
-    mllr_classes: int,
-    mllr_shared: bool,
-    mllr_variances: bool,
-    mllr_carry_over: bool,
     frame_shift: float,
     num_threads: int,
+    **mllr: Any,
 ) -> Tally:
     """Write 'model test score' lines, with the mean log-likelihood per frame. <scores> may be '-'."""
     if not mllr_period:
-        refuse_without(
-            "--mllr-period", "mllr_prior_count", "mllr_classes", "mllr_shared", "mllr_variances", "mllr_carry_over"
-        )
+        refuse_without("--mllr-period", *sorted(mllr))
     if not ubm:
         refuse_without("--ubm", "top")
     elif mllr_period:
@@ -59,7 +53,7 @@ def main(
     gmms = read_gmms(gmms_r)
     background = read_gmm(ubm) if ubm else None
     period = frames_in(mllr_period, frame_shift)
-    adaptation = Adaptation(period, mllr_prior_count, mllr_classes, mllr_shared, mllr_variances, mllr_carry_over)
+    adaptation = Adaptation(period, **{name.removeprefix("mllr_"): value for name, value in mllr.items()})
     plan = TrialPlan(trials, list(gmms), gmms_r)
     score = gmm_scorer(gmms, gmms_r, plan, background, top, adaptation if mllr_period else None)
     features = read_features(feats_r).map(lambda _, frames: select_columns(frames, columns))

@@ -1,11 +1,9 @@
-"""sid-speakers"""
-
 import click
 
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, group, log, option
+from speakertools.cli.printing import shown
 from speakertools.identify import merge, merge_databases, recordings, remove, remove_recordings, rename
-from speakertools.identify.printing import shown
 from speakertools.io.audio.decoder import Channel
 from speakertools.io.tables.text import write_lines
 from speakertools.io.tables.tsv import tsv_line

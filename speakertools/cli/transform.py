@@ -1,5 +1,3 @@
-"""sid-transform"""
-
 import click
 
 from speakertools.cli import options

@@ -1,5 +1,3 @@
-"""sid-update"""
-
 from speakertools.cli.command import arguments, command, option
 from speakertools.pipelines.acoustic import update_model
 from speakertools.store.models import read_model, write_model

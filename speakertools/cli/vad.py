@@ -1,9 +1,5 @@
-"""sid-vad"""
-
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, log, option
-from speakertools.io.audio.decoder import Channel
-from speakertools.io.data.recordings import read_clips
 from speakertools.io.tables.streams import marking_failure, open_output
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.writers import open_writer
@@ -14,22 +10,15 @@ from speakertools.store.detector import read_detector
 @command("sid-vad", "sid-vad --write-vad=ark:speech.ark scp:wav.scp speech_segments")
 @options.detector
 @option("--write-vad", None, "Also write 0 or 1 for each frame of 25 ms, every 10 ms, as in vad.scp.", metavar="W")
-@options.segments
-@options.channel
+@options.clips
 @options.threads
 @arguments("<wav-R>", "<speech-segments>")
 def main(
-    wav_r: str,
-    speech_segments: str,
-    detector: str | None,
-    write_vad: str | None,
-    segments: str | None,
-    channel: Channel,
-    num_threads: int,
+    clips: options.Clips, speech_segments: str, detector: str | None, write_vad: str | None, num_threads: int
 ) -> Tally:
     """Find the speech, and write it as a Kaldi segments file, or to '-'. Tones, music and noise are no speech."""
     network = read_detector(detector)
-    table = read_clips(wav_r, segments, channel).map(lambda _, clip: (clip, *detect(clip, network)), num_threads)
+    table = clips().map(lambda _, clip: (clip, *detect(clip, network)), num_threads)
     with (
         open_output(speech_segments) as stream,
         marking_failure(stream, speech_segments),

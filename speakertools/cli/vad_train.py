@@ -1,10 +1,8 @@
-"""sid-vad-train"""
-
 from pathlib import Path
 
+from speakertools.augment.sounds import Sounds
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
-from speakertools.corpora.sounds import Sounds
 from speakertools.io.data.sources import read_any
 from speakertools.io.hdf5 import require_place_for
 from speakertools.store.detector import KIND, write_detector
@@ -23,9 +21,7 @@ from speakertools.training.sessions import sessions_of
 def main(
     source: tuple[str, ...],
     detector_h5: str,
-    noise: str | None,
-    music: str | None,
-    rooms: str | None,
+    sounds: options.SoundFolders,
     max_sessions: int,
     scenes: int,
     steps: int,
@@ -38,5 +34,5 @@ def main(
     """
     require_place_for(detector_h5, KIND)
     sessions = sessions_of([read_any(Path(path)) for path in source], max_sessions, seed)
-    sounds = Sounds.gather(noise, music, rooms, seed, min(scenes, len(sessions)))
-    write_detector(detector_h5, train_detector(sessions, sounds, scenes, steps, seed, num_threads))
+    gathered = Sounds.gather(*sounds, seed, min(scenes, len(sessions)))
+    write_detector(detector_h5, train_detector(sessions, gathered, scenes, steps, seed, num_threads))

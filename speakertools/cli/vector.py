@@ -1,5 +1,3 @@
-"""sid-vector"""
-
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
 from speakertools.io.tables.table import Tally

@@ -1,5 +1,3 @@
-"""sid-vector-score"""
-
 from dataclasses import replace
 
 from speakertools.backend.cosine import CosineBackend

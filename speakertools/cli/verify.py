@@ -1,11 +1,9 @@
-"""sid-verify"""
-
 import click
 
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option, refuse_without
+from speakertools.cli.printing import shown
 from speakertools.identify.comparing import SAME_PRIOR, Comparer
-from speakertools.identify.printing import shown
 from speakertools.identify.trials import score_trials
 from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.recordings import clips_of_files

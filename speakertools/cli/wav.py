@@ -1,5 +1,3 @@
-"""sid-wav"""
-
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option
 from speakertools.io.audio.decoder import RATES, Channel

@@ -1,1 +1,1 @@
-"""One module per corpus, synthetic speech, handset simulation and splits."""
+"""Download and prepare corpora: one module for each, and the splits that keep their sides apart."""

@@ -6,17 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from speakertools.arrays import Floats, seeded
-from speakertools.corpora.conditions import Condition
-from speakertools.corpora.scenes import label_clean_speech
-from speakertools.corpora.sounds import Sounds, levelled
+from speakertools.augment.conditions import Condition
+from speakertools.augment.scenes import label_clean_speech
+from speakertools.augment.sounds import Sounds, levelled
 from speakertools.corpora.splits import shuffled
 from speakertools.errors import InputError
-from speakertools.features.detection import RATE, SHIFT, runs_of
 from speakertools.io.audio.wav import write_wav
 from speakertools.io.data.datadir import DataDir, clips_in
 from speakertools.io.data.turns import Turn, rttm_line
 from speakertools.io.tables.table import Tally, progress
 from speakertools.io.tables.text import write_lines
+from speakertools.vad.network import SHIFT
+from speakertools.vad.speech import RATE, runs_of
 
 _FRAMES_PER_SECOND = RATE // SHIFT
 _USUAL_TURN_SECONDS, _TURN_SPREAD, _TURN_RANGE = 3.0, 0.8, (0.6, 15)  # of a log-normal length
@@ -53,18 +54,18 @@ def _talk(voices: dict[str, Floats], start: int, length: int, rng: "np.random.Ge
         last = next((name for name in able if not used[name]), able[rng.integers(len(able))])
         first = used[last] + int(marks[last][used[last] :].argmax())
         seconds = np.clip(_USUAL_TURN_SECONDS * np.exp(_TURN_SPREAD * rng.standard_normal()), *_TURN_RANGE)
-        piece = gains[last] * voices[last][first : first + int(seconds * _FRAMES_PER_SECOND)]
-        piece[0] *= _FADE
-        piece[-1] *= _FADE[::-1]
-        sound[at : at + len(piece)] += piece
-        used[last] = first + len(piece)
+        excerpt = gains[last] * voices[last][first : first + int(seconds * _FRAMES_PER_SECOND)]
+        excerpt[0] *= _FADE
+        excerpt[-1] *= _FADE[::-1]
+        sound[at : at + len(excerpt)] += excerpt
+        used[last] = first + len(excerpt)
         turns += [
             Turn(last, *times)
             for times in ((at + runs_of(marks[last][first : used[last]])) / _FRAMES_PER_SECOND).tolist()
         ]
         overlaps = len(voices) > 1 and rng.random() < _OVERLAP_SHARE
         gap = -min(rng.uniform(*_OVERLAP_SECONDS), seconds / 2) if overlaps else rng.uniform(0, _LONGEST_GAP_SECONDS)
-        at += max(1, len(piece) + int(gap * _FRAMES_PER_SECOND))
+        at += max(1, len(excerpt) + int(gap * _FRAMES_PER_SECOND))
     if not turns:
         raise InputError(f"{', '.join(voices)} have too little speech for a conversation; give some seconds of each")
     return sound[: round((max(turn.end for turn in turns) + 0.5) * _FRAMES_PER_SECOND)].ravel(), turns

@@ -61,7 +61,7 @@ def _name(cell: str) -> str:
     return as_key(text)
 
 
-def _likeness(*names: str) -> str:
+def _plain_spelling(*names: str) -> str:
     return " ".join(name.casefold().strip(".,;:'\"") for name in names)
 
 
@@ -90,9 +90,12 @@ def read_manifest(path: Path) -> DataDir:
                 )
             speaker, conversation, handset = (_name(row[column]) for column in COLUMNS[2:])
             utterance, entry = f"{speaker}-{conversation}", _entry(row["file"], path.parent)
-            for key, likeness in ((speaker, _likeness(speaker)), (f"{speaker}-{handset}", _likeness(speaker, handset))):
-                if spellings.setdefault(likeness, key) != key:
-                    twins = f"'{key}' and '{spellings[likeness]}'"
+            for key, plain in (
+                (speaker, _plain_spelling(speaker)),
+                (f"{speaker}-{handset}", _plain_spelling(speaker, handset)),
+            ):
+                if spellings.setdefault(plain, key) != key:
+                    twins = f"'{key}' and '{spellings[plain]}'"
                     raise InputError(f"{twins} differ only in case or punctuation; spell them alike, or further apart")
             check_key(f"{utterance}-{handset}")
             if utterance in data.utt2spk:

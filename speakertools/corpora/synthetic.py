@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from speakertools.arrays import Floats, seeded
+from speakertools.augment.synthesiser import FINALS, HOP, INITIALS, PAUSE, RATE, TONES, Voice, speak
 from speakertools.corpora import aishell
-from speakertools.corpora.synthesiser import FINALS, HOP, INITIALS, PAUSE, RATE, TONES, Voice, speak
 from speakertools.errors import InputError
 from speakertools.io.audio.wav import write_wav
 from speakertools.io.tables.table import progress

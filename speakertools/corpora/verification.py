@@ -20,7 +20,7 @@ from speakertools.models.scoring import members_by_label
 
 _TARGETS, _OTHERS_PER_TARGET = 5000, 5
 _DEV_SHARE, _DEV_SPEAKERS = 0.2, (4, 100)  # of the background speakers, and at least and at most
-_PIECE_SECONDS, _LEAST_PIECE_SECONDS = 4.0, 2.5  # LibriSpeech's whole utterances would leave a network no errors
+_EXCERPT_SECONDS, _LEAST_EXCERPT_SECONDS = 4.0, 2.5  # LibriSpeech's whole utterances would leave a network no errors
 _VOXCELEB_LISTS = ("veri_test2.txt", "veri_test.txt")  # the cleaned list, and the first one
 _VOXCELEB_FOLDERS = ("wav", "dev/wav", "test/wav", "vox1_dev_wav/wav", "vox1_test_wav/wav")
 
@@ -93,12 +93,12 @@ def prepare(sides: Sides, per_speaker: int, seed: int) -> Corpus:
     return Corpus(sides.description, parts, files)
 
 
-def _in_pieces(data: DataDir, most: int) -> DataDir:
+def _in_excerpts(data: DataDir, most: int) -> DataDir:
     """Up to so many of each recording."""
     segments = {
-        f"{key}-{number}": Segment(key, start, min(start + _PIECE_SECONDS, seconds))
+        f"{key}-{number}": Segment(key, start, min(start + _EXCERPT_SECONDS, seconds))
         for key, seconds in durations(data).items()
-        for number, start in enumerate(np.arange(0, seconds - _LEAST_PIECE_SECONDS, _PIECE_SECONDS)[:most].tolist())
+        for number, start in enumerate(np.arange(0, seconds - _LEAST_EXCERPT_SECONDS, _EXCERPT_SECONDS)[:most].tolist())
     }
     utt2spk, sessions = (
         {key: table[each.recording] for key, each in segments.items()}
@@ -111,8 +111,8 @@ def of_librispeech(root: Path) -> Sides:
     name, background, evaluation = librispeech.read_sides(root, False)
     dev = librispeech.read_parts(root, librispeech.DEV_PARTS)
     background = background.of_speakers(background.spk2utt.keys() - dev.spk2utt.keys())
-    description = f"{name}, in trials of up to {_PIECE_SECONDS:g} s across chapters"
-    return Sides(description, _in_pieces(background, 4), _in_pieces(evaluation, 1), None, _in_pieces(dev, 1))
+    description = f"{name}, in trials of up to {_EXCERPT_SECONDS:g} s across chapters"
+    return Sides(description, _in_excerpts(background, 4), _in_excerpts(evaluation, 1), None, _in_excerpts(dev, 1))
 
 
 def of_synthetic(root: Path, seed: int) -> Sides:

@@ -1,1 +1,1 @@
-"""Who spoke when: segmentation into pieces, clustering into voices, and turns."""
+"""Who spoke when: segmentation into subsegments, clustering, and names for the voices."""

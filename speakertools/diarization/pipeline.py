@@ -6,19 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from speakertools.arrays import Floats, Ints, Mask
-from speakertools.backend.cosine import Backend
-from speakertools.diarization.pieces import Layout, Piece, excerpts, pieces_of, smoothed
+from speakertools.backend.embeddings import Embeddings, embed
+from speakertools.backend.protocol import Backend
+from speakertools.diarization.clustering import BUILTIN_SETTINGS, NETWORK_SETTINGS, Clustering
 from speakertools.diarization.segmentation import Segmenter
-from speakertools.diarization.voices import BUILTIN_SETTINGS, NETWORK_SETTINGS, Clustering
+from speakertools.diarization.subsegments import Layout, Subsegment, excerpts, smoothed, subsegments_of
 from speakertools.encoders.builtin.encoder import BUILTIN
-from speakertools.encoders.embeddings import Embeddings
-from speakertools.encoders.encoder import FRAME_SHIFT, FRAMES_PER_SECOND, Encoder, Speech, detected_speech, merged
+from speakertools.encoders.encoder import Encoder
 from speakertools.errors import InputError
-from speakertools.features.detection import RATE, SpeechDetector
 from speakertools.io.data.recordings import Clip
 from speakertools.io.tables.table import progress_in_seconds
 from speakertools.models.scoring import members_by_label
 from speakertools.parallel import ordered_map
+from speakertools.vad.detector import SpeechDetector, detected_speech
+from speakertools.vad.speech import FRAME_SHIFT, FRAMES_PER_SECOND, RATE, Speech, merged
 
 MAX_CHANNELS, MAX_SPEAKERS = 16, 1000
 _BRIDGED_FRAMES = 50  # a shorter pause is within a turn
@@ -109,23 +110,26 @@ class Diarizer:
         speech = map(measured, detected_speech(_blocks(side, "finding speech"), self.detector))
         return self.segmenter.tracks(speech, self.threads), np.concatenate(levels)
 
-    def _embedded(self, sides: list[Clip], pieces: list[Piece]) -> Embeddings:
-        embeddings = Embeddings.zeros(len(pieces), self.encoder.part_sizes, np.float32)
+    def _embedded(self, sides: list[Clip], subsegments: list[Subsegment]) -> Embeddings:
+        embeddings = Embeddings.zeros(len(subsegments), self.encoder.part_sizes, np.float32)
         for channel, side in enumerate(sides):
-            rows = [row for row, piece in enumerate(pieces) if piece.channel == channel]
-            speech = excerpts(_blocks(side, "hearing voices"), ((pieces[row].start, pieces[row].heard) for row in rows))
-            found = ordered_map(lambda excerpt: self.encoder.embed([excerpt]), speech, self.threads)
+            rows = [row for row, subsegment in enumerate(subsegments) if subsegment.channel == channel]
+            speech = excerpts(
+                _blocks(side, "hearing voices"), ((subsegments[row].start, subsegments[row].heard) for row in rows)
+            )
+            found = ordered_map(lambda excerpt: embed(self.encoder, [excerpt]), speech, self.threads)
             for row, embedding in zip(rows, found, strict=True):
                 if embedding is not None:
                     embeddings[row] = embedding
         return embeddings
 
-    def _voice(self, pieces: list[Piece], channels: list[int] | None, frames: int) -> Voice:
-        spans, reach = np.array([(piece.start, piece.stop) for piece in pieces]), _BRIDGED_FRAMES // 2
+    def _voice(self, subsegments: list[Subsegment], channels: list[int] | None, frames: int) -> Voice:
+        spans = np.array([(subsegment.start, subsegment.stop) for subsegment in subsegments])
+        reach = _BRIDGED_FRAMES // 2
         turns = merged(spans + np.array([-reach, reach])) + np.array([1, -1]) * (reach - self.segmenter.margin_frames)
-        channel = int(np.bincount([piece.channel for piece in pieces], np.diff(spans)[:, 0]).argmax())
-        own = [piece for piece in pieces if piece.channel == channel]
-        alone = merged(np.concatenate([piece.heard for piece in [p for p in own if not p.is_mixed] or own]))
+        channel = int(np.bincount([subsegment.channel for subsegment in subsegments], np.diff(spans)[:, 0]).argmax())
+        own = [subsegment for subsegment in subsegments if subsegment.channel == channel]
+        alone = merged(np.concatenate([subsegment.heard for subsegment in [p for p in own if not p.is_mixed] or own]))
         return Voice(channels[channel] if channels else None, turns.clip(0, frames), alone)
 
     def voices(self, clip: Clip, count: SpeakerCount) -> list[Voice]:
@@ -133,15 +137,17 @@ class Diarizer:
         sides = sides_of(clip)
         tracks, levels = map(list, zip(*map(self._segmented, sides), strict=True))
         tracks = _without_bleed(tracks, levels) if len(sides) > 1 else tracks
-        pieces = [piece for side, own in enumerate(tracks) for piece in pieces_of(own, levels[side], side)]
-        pieces.sort(key=lambda piece: piece.start)
-        if not (embeddings := self._embedded(sides, pieces)).seconds.any():
+        subsegments = [
+            subsegment for side, own in enumerate(tracks) for subsegment in subsegments_of(own, levels[side], side)
+        ]
+        subsegments.sort(key=lambda subsegment: subsegment.start)
+        if not (embeddings := self._embedded(sides, subsegments)).seconds.any():
             return []
         settings = BUILTIN_SETTINGS if self.encoder.name == BUILTIN else NETWORK_SETTINGS
-        labels = Clustering(Layout(pieces), embeddings, self.backend, settings, count.least, count.most).labels()
+        labels = Clustering(Layout(subsegments), embeddings, self.backend, settings, count.least, count.most).labels()
         groups = (rows for _, rows in members_by_label(labels) if embeddings.seconds[rows].any())
         channels = clip.audio.own_channels if len(sides) > 1 else None
-        voices = (self._voice([pieces[row] for row in rows], channels, len(levels[0])) for rows in groups)
+        voices = (self._voice([subsegments[row] for row in rows], channels, len(levels[0])) for rows in groups)
         return sorted(voices, key=lambda voice: voice.turns[0, 0])
 
     def _stretches(self, side: Clip, voices: dict[int, Voice]) -> Iterator[tuple[int, Speech]]:
@@ -161,13 +167,13 @@ class Diarizer:
         yield from ((number, _side_by_side(parts)) for number, parts in held.items())
 
     def embeddings(self, clip: Clip, voices: list[Voice]) -> list[Embeddings | None]:
-        """Of all that each voice says alone. Long stretches give a far better one than the pieces do."""
+        """Of all that each voice says alone. Long stretches give a far better one than the subsegments do."""
         rows: list[list[Embeddings]] = [[] for _ in voices]
         for channel in {voice.channel for voice in voices}:
             own = {number: voice for number, voice in enumerate(voices) if voice.channel == channel}
             stretches = self._stretches(clip if channel is None else replace(clip, channel=channel), own)
             for number, row in ordered_map(
-                lambda each: (each[0], self.encoder.embed(each[1:])), stretches, self.threads
+                lambda each: (each[0], embed(self.encoder, each[1:])), stretches, self.threads
             ):
                 rows[number] += [row] if row else []
         return [Embeddings.joined(own).mean() if own else None for own in rows]

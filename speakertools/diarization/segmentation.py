@@ -8,11 +8,10 @@ from typing import Protocol
 import numpy as np
 
 from speakertools.arrays import Floats, Mask
-from speakertools.encoders.encoder import FRAME_SHIFT, FRAMES_PER_SECOND, Speech, stretches
 from speakertools.encoders.onnx import open_session
 from speakertools.errors import InputError
-from speakertools.features.detection import runs_of
 from speakertools.parallel import ordered_map
+from speakertools.vad.speech import FRAME_SHIFT, FRAMES_PER_SECOND, Speech, runs_of, stretches
 
 # pyannote's segmentation-3.0, from its ONNX metadata.
 _WINDOW_FRAMES, _HOP_FRAMES = 10 * FRAMES_PER_SECOND, 5 * FRAMES_PER_SECOND
@@ -63,7 +62,7 @@ def _stitched(windows: Iterable[Floats]) -> Iterator[Floats]:
 
 
 def _decided(probabilities: Floats) -> Mask:
-    """First how many speak, and then who, so that doubt between two speakers does not become silence."""
+    """First how many speak, and then who, so that a tie between two speakers does not become silence."""
     counts = (probabilities[:, _TRACKS:] > 0.5).sum(axis=1, keepdims=True)
     return np.asarray((-probabilities[:, :_TRACKS]).argsort(axis=1).argsort(axis=1) < counts)
 

@@ -54,10 +54,10 @@ def _body(url: str) -> Iterator[bytes]:
 def _receive(network: Pretrained, file: IO[bytes]) -> None:
     import huggingface_hub
 
-    for piece in _body(huggingface_hub.hf_hub_url(network.repository, network.file, revision=network.revision)):
-        if file.tell() + len(piece) > network.size:
+    for chunk in _body(huggingface_hub.hf_hub_url(network.repository, network.file, revision=network.revision)):
+        if file.tell() + len(chunk) > network.size:
             raise InputError(f"it is larger than its {network.size} bytes, so it has a wrong checksum; {_TRY_AGAIN}")
-        file.write(piece)
+        file.write(chunk)
     file.flush()
     os.fsync(file.fileno())
 

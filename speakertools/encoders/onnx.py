@@ -1,6 +1,6 @@
 """Pretrained speaker networks from WeSpeaker and 3D-Speaker, run by onnxruntime on Kaldi's filterbank."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 
 from speakertools.arrays import Floats
-from speakertools.encoders.embeddings import Embeddings
-from speakertools.encoders.encoder import FRAMES_PER_SECOND, MIN_SPEECH_FRAMES, Speech
+from speakertools.encoders.encoder import Encoding
 from speakertools.errors import InputError, naming
-from speakertools.features.acoustics import acoustics
-from speakertools.features.detection import RATE
 from speakertools.features.mfcc import MfccOptions, compute_fbank
 from speakertools.io.audio.decoder import FULL_SCALE
 from speakertools.io.files import open_file
 from speakertools.models.kernels import new_session
 from speakertools.parallel import batched
 from speakertools.transforms.vector import unit
+from speakertools.vad.speech import FRAMES_PER_SECOND, MIN_SPEECH_FRAMES, RATE, Speech
 
 MAX_NETWORK_BYTES = 1 << 30
 # The window that each toolkit trains with, and whether its samples are within -1 and 1.
@@ -57,10 +55,8 @@ def _network_input(session: Any) -> NetworkInput:
     if isinstance(shape[1], int):
         raise InputError(f"it takes exactly {shape[1]} frames; export it with a free time axis")
     window_type, is_normalised = _FRAMEWORKS[framework]
-    rate, normalised = (
-        metadata.get("sample_rate", str(RATE)),
-        metadata.get("normalize_samples", str(int(is_normalised))),
-    )
+    rate = metadata.get("sample_rate", str(RATE))
+    normalised = metadata.get("normalize_samples", str(int(is_normalised)))
     # WeSpeaker always removes the mean, although its metadata does not say so.
     normalisation = metadata.get("feature_normalize_type", "global-mean")
     mel_bins = shape[2] if isinstance(shape[2], int) else 80
@@ -91,13 +87,6 @@ def is_same_network(first_probe: Floats, second_probe: Floats) -> bool:
     return first_probe.shape == second_probe.shape and float(first_probe @ second_probe) > _SAME_NETWORK_COSINE
 
 
-@dataclass(frozen=True)
-class _Piece:
-    features: Floats
-    seconds: float  # of speech
-    acoustics: Floats
-
-
 class OnnxEncoder:
     def __init__(self, path: Path, settings: NetworkInput | None = None) -> None:
         """Without `settings`, they follow from the file's metadata."""
@@ -120,7 +109,7 @@ class OnnxEncoder:
             raise InputError("the network gives no embedding; give an export of a speaker encoder")
         return output
 
-    def _piece(self, speech: Speech) -> _Piece:
+    def _features(self, speech: Speech) -> Floats:
         import soxr
 
         settings, marks, spoken = self.settings, speech.frame_marks(), speech.spoken()
@@ -134,23 +123,16 @@ class OnnxEncoder:
         is_quiet = log_energy < np.log(np.exp(log_energy[kept]).mean()) - settings.pause_depth
         for _ in range(settings.pause_frames):
             kept = kept | (is_quiet & np.convolve(kept, [True] * 3, "same"))
-        return _Piece(features[kept], marks.sum() / FRAMES_PER_SECOND, acoustics(spoken))
+        return features[kept]
 
-    def _embed_chunk(self, pieces: list[_Piece]) -> Embeddings:
-        features, lengths = np.concatenate([piece.features for piece in pieces]), [piece.seconds for piece in pieces]
-        measured = np.average([piece.acoustics for piece in pieces], 0, lengths).astype(np.float32)
-        features = features - features.mean(axis=0) if self.settings.remove_mean else features
-        vector = self._run(np.resize(features, (max(len(features), _MIN_NETWORK_FRAMES), features.shape[1])))
-        return Embeddings.of_parts([vector], np.array([[sum(lengths)]]), np.zeros((1, 1)), measured[None])
-
-    def for_tests_of(self, enrolled: Embeddings) -> "OnnxEncoder":
-        return self
-
-    def embed(self, stretches: Iterable[Speech]) -> Embeddings | None:
-        spoken = (speech for speech in stretches if speech.frame_marks().sum() >= MIN_SPEECH_FRAMES)
-        chunks = batched(map(self._piece, spoken), lambda piece: len(piece.features), self.settings.chunk_frames)
-        rows = list(map(self._embed_chunk, chunks))
-        return Embeddings.joined(rows).mean() if rows else None
+    def encode(self, stretches: Iterable[Speech], widest_suffices: bool = False) -> Iterator[Encoding]:
+        spoken = ((each, self._features(each)) for each in stretches if each.frame_marks().sum() >= MIN_SPEECH_FRAMES)
+        for chunk in batched(spoken, lambda pair: len(pair[1]), self.settings.chunk_frames):
+            speech, features = [each for each, _ in chunk], np.concatenate([frames for _, frames in chunk])
+            features = features - features.mean(axis=0) if self.settings.remove_mean else features
+            vector = self._run(np.resize(features, (max(len(features), _MIN_NETWORK_FRAMES), features.shape[1])))
+            seconds = sum(each.frame_marks().sum() / FRAMES_PER_SECOND for each in speech)
+            yield Encoding(speech, [vector], [seconds], [0])
 
 
 def _probe_input(mel_bins: int) -> Floats:

@@ -38,7 +38,7 @@ class Detection:
 
     levels: Floats  # rising. Equal scores cannot be told apart.
     targets: Floats
-    others: Floats
+    non_targets: Floats
 
     @classmethod
     def of(cls, scores: Floats, is_target: Mask) -> "Detection":
@@ -47,13 +47,13 @@ class Detection:
 
     @classmethod
     def of_levels(cls, levels: Floats, places: Ints, is_target: Mask, weights: Floats) -> "Detection":
-        targets, others = (np.bincount(places, weights * kind) for kind in (is_target, ~is_target))
-        return cls(levels, targets / targets.sum(), others / others.sum())
+        targets, non_targets = (np.bincount(places, weights * kind) for kind in (is_target, ~is_target))
+        return cls(levels, targets / targets.sum(), non_targets / non_targets.sum())
 
     @cached_property
     def curve(self) -> tuple[Floats, Floats]:
         """Miss and false-alarm rates at every threshold, from accepting all to accepting none."""
-        return np.append(0, self.targets.cumsum()), np.append(self.others[::-1].cumsum()[::-1], 0)
+        return np.append(0, self.targets.cumsum()), np.append(self.non_targets[::-1].cumsum()[::-1], 0)
 
     @property
     def equal_error_rate(self) -> float:
@@ -68,7 +68,7 @@ class Detection:
     @property
     def cllr(self) -> float:
         """In bits: what the scores cost as log-likelihood ratios, over all priors (Bruemmer and du Preez, 2006)."""
-        nats = self.targets @ np.logaddexp(0, -self.levels) + self.others @ np.logaddexp(0, self.levels)
+        nats = self.targets @ np.logaddexp(0, -self.levels) + self.non_targets @ np.logaddexp(0, self.levels)
         return float(nats / (2 * np.log(2)))
 
     @property
@@ -76,10 +76,10 @@ class Detection:
         """After the best calibration that keeps their order."""
         from scipy.optimize import isotonic_regression
 
-        seen = (totals := self.targets + self.others) > 0
-        targets, others = self.targets[seen], self.others[seen]
+        seen = (totals := self.targets + self.non_targets) > 0
+        targets, non_targets = self.targets[seen], self.non_targets[seen]
         posteriors = isotonic_regression(targets / totals[seen], weights=totals[seen]).x.clip(1e-300, 1 - 1e-16)
-        return float(-(targets @ np.log2(posteriors) + others @ np.log2(1 - posteriors)) / 2)
+        return float(-(targets @ np.log2(posteriors) + non_targets @ np.log2(1 - posteriors)) / 2)
 
 
 def resampled_detections(scores: Floats, is_target: Mask, speakers: Ints, count: int) -> Iterator[Detection]:

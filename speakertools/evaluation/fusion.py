@@ -7,6 +7,7 @@ from speakertools.evaluation.detection import require_both_kinds
 
 POOLINGS = ("max", "mean")
 _PENALTY = 1e-5  # keeps the weights finite when the training scores separate perfectly
+_GRADIENT_LEFT = 1e-9  # where the fit stops: the weights are then within 1e-6 of the best
 
 
 def joint_scores(mfcc: Floats, emc: Floats, alpha: float) -> Floats:
@@ -34,32 +35,32 @@ def train_fusion(
 ) -> Floats:
     """Weights and a final offset that turn (trials, systems) scores into log-likelihood ratios.
 
-    Logistic regression by Newton's method, with targets and non-targets weighted to the prior `p_target`.
+    Logistic regression with targets and non-targets weighted to the prior `p_target`.
     `importance` weights the trials within each kind.
     """
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
     require_both_kinds(is_target)
-    centre, deviation = (
-        scores.mean(axis=0),
-        np.where(scores.std(axis=0) > 1e-9 * np.abs(scores).max(axis=0), scores.std(axis=0), 1),
-    )
+    centre, deviation = scores.mean(axis=0), scores.std(axis=0)
+    deviation[deviation <= 1e-9 * np.abs(scores).max(axis=0)] = 1  # a constant, but for rounding
     inputs = np.column_stack([(scores - centre) / deviation, np.ones(len(scores))])
     counts = np.ones(len(scores)) if importance is None else importance
     shares = counts * np.where(is_target, p_target / counts[is_target].sum(), (1 - p_target) / counts[~is_target].sum())
     signs, prior = np.where(is_target, 1, -1), np.log(p_target / (1 - p_target))
 
-    def loss(weights: Floats) -> float:
-        return float(shares @ np.logaddexp(0, -signs * (inputs @ weights + prior)) + penalty / 2 * weights @ weights)
+    def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
+        margins = signs * (inputs @ weights + prior)
+        loss = shares @ np.logaddexp(0, -margins) + penalty / 2 * weights @ weights
+        return loss, penalty * weights - inputs.T @ (shares * signs * expit(-margins))
 
-    weights = np.zeros(inputs.shape[1])
-    for _ in range(100):
-        posteriors = 0.5 + 0.5 * np.tanh((inputs @ weights + prior) / 2)
-        gradient = inputs.T @ (shares * (posteriors - is_target)) + penalty * weights
-        hessian = (inputs.T * (shares * posteriors * (1 - posteriors))) @ inputs + penalty * np.eye(len(weights))
-        step = np.linalg.solve(hessian, gradient)
-        if np.abs(step).max() < 1e-6:
-            break
-        while loss(weights - step) > loss(weights):
-            step /= 2
-        weights = weights - step
+    def hessian(weights: Floats) -> Floats:
+        posteriors = expit(inputs @ weights + prior)
+        return np.asarray(
+            (inputs.T * (shares * posteriors * (1 - posteriors))) @ inputs + penalty * np.eye(len(weights))
+        )
+
+    start = np.zeros(inputs.shape[1])
+    weights = minimize(loss_and_gradient, start, jac=True, hess=hessian, method="trust-exact", tol=_GRADIENT_LEFT).x
     slopes = weights[:-1] / deviation
     return np.append(slopes, weights[-1] - slopes @ centre)

@@ -1,1 +1,1 @@
-"""MFCCs, deltas, normalisation, speech detection, splicing and cutting."""
+"""MFCCs, deltas, normalisation, pitch, splicing and cutting."""

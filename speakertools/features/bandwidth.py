@@ -7,6 +7,7 @@ from speakertools.features.framing import spaced_powers
 
 FULL_BAND_HZ, TELEPHONE_BAND_HZ = 8000.0, 4000.0
 MIN_WIDEBAND_HZ = TELEPHONE_BAND_HZ + 500  # a filter's skirt reaches a little past the telephone band
+FILLED_BAND_HZ = (5600, 6200)  # between what a low-pass at 5 kHz leaves, and what most clean background speech fills
 _FFT = 512  # samples at 16 kHz
 _HERTZ = np.fft.rfftfreq(_FFT, 1 / (2 * FULL_BAND_HZ))
 _WINDOW = np.blackman(_FFT).astype(np.float32)

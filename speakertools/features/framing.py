@@ -10,7 +10,7 @@ BLOCK_FRAMES = 2048  # enough to hide numpy's cost per call, and that of passing
 
 
 def frames_of(samples: Floats, length: int, shift: int) -> Floats:
-    """A (frames, length) view of contiguous samples."""
+    """A (frames, length) array over contiguous samples, without a copy."""
     shape = (len(samples) - length) // shift + 1, length
     return np.ndarray(shape, samples.dtype, samples, strides=(shift * samples.itemsize, samples.itemsize))
 

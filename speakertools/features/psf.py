@@ -15,20 +15,20 @@ SUPPORTED = {
     *("sample_frequency", "frame_length", "frame_shift", "preemphasis_coefficient", "blackman_coeff"),
     *("high_freq", "num_ceps", "cepstral_lifter", "use_energy"),
 }
-_PIECE_FRAMES = 1000
+_CHUNK_FRAMES = 1000
 
 
-def _pieces(blocks: Iterable[Floats], options: MfccOptions, length: int, shift: int) -> Iterator[Floats]:
+def _chunks(blocks: Iterable[Floats], options: MfccOptions, length: int, shift: int) -> Iterator[Floats]:
     """Pre-emphasised stretches whose frames, end to end, are the frames of the whole recording."""
     held, previous, total = np.zeros(0), 0.0, 0
-    size = (_PIECE_FRAMES - 1) * shift + length
+    size = (_CHUNK_FRAMES - 1) * shift + length
     for block in filter(len, blocks):
         samples = np.concatenate([[previous], block])
         held = np.concatenate([held, samples[1:] - options.preemphasis_coefficient * samples[:-1]])
         previous, total = samples[-1], total + len(block)
         while len(held) > size:
             yield held[:size]
-            held = held[_PIECE_FRAMES * shift :]
+            held = held[_CHUNK_FRAMES * shift :]
     if total < length:
         raise too_short(options)
     yield held
@@ -41,9 +41,9 @@ def compute_psf_mfcc(blocks: Iterable[Floats], options: MfccOptions) -> tuple[Fl
     rate, seconds, step = options.sample_frequency, options.frame_length / 1000, options.frame_shift / 1000
     length, shift = sigproc.round_half_up(seconds * rate), sigproc.round_half_up(step * rate)
     cepstra, energies = [], []
-    for piece in _pieces(blocks, options, length, shift):
+    for chunk in _chunks(blocks, options, length, shift):
         features = mfcc(
-            piece,
+            chunk,
             rate,
             seconds,
             step,
@@ -58,5 +58,5 @@ def compute_psf_mfcc(blocks: Iterable[Floats], options: MfccOptions) -> tuple[Fl
             winfunc=partial(window, options),
         )
         cepstra.append(features.astype(np.float32))
-        energies.append(np.square(sigproc.framesig(piece, length, shift)).sum(axis=1))
+        energies.append(np.square(sigproc.framesig(chunk, length, shift)).sum(axis=1))
     return np.concatenate(cepstra), np.log(np.maximum(np.concatenate(energies), EPSILON))

@@ -4,15 +4,14 @@ speakers = enroll("people", "speakers.h5")
 print(speakers.identify("clip.wav").speaker)
 """
 
+from speakertools.backend.decisions import NO_SPEECH, UNKNOWN, Answer
 from speakertools.identify.checking import Fit
 from speakertools.identify.comparing import Verdict, cluster, verify
-from speakertools.identify.decisions import NO_SPEECH, UNKNOWN, Answer
 from speakertools.identify.diarizing import diarize
 from speakertools.identify.enrolment import enroll
 from speakertools.identify.finding import Match, find
-from speakertools.identify.page import write_page
 from speakertools.identify.speakers import Speakers
-from speakertools.identify.transcribing import label_transcript
+from speakertools.identify.transcribing import label_transcript, write_page
 from speakertools.identify.upkeep import merge, merge_databases, recordings, remove, remove_recordings, rename
 from speakertools.io.data.turns import Turn, talk_times
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from speakertools.arrays import Floats
-from speakertools.encoders.embeddings import Embeddings
+from speakertools.backend.embeddings import Embeddings
 from speakertools.errors import InputError, some
 from speakertools.identify.checking import warn_of_mix_ups
 from speakertools.identify.labelled import rival_of

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from speakertools.arrays import Floats, Ints
-from speakertools.backend.cosine import Side
-from speakertools.identify.decisions import probability_of
+from speakertools.backend.decisions import probability_of
+from speakertools.backend.protocol import Side
 from speakertools.models.scoring import members_by_label
 from speakertools.store.database import Database, Recording
 

@@ -6,28 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
-from speakertools.arrays import Ints, numbered
-from speakertools.backend.cosine import Backend, Side
-from speakertools.diarization.linkage import average_linkage
-from speakertools.encoders.embeddings import Embeddings
-from speakertools.encoders.encoder import detected_speech
+from speakertools.backend.decisions import NO_SPEECH, probability_of
+from speakertools.backend.embeddings import Embeddings, embed
+from speakertools.backend.grouping import group_recordings
+from speakertools.backend.protocol import Side
 from speakertools.errors import InputError
-from speakertools.features.detection import RATE
 from speakertools.identify.audio import Audio, as_clip
-from speakertools.identify.decisions import NO_SPEECH, probability_of
 from speakertools.identify.parts import Name, choose_encoder, read_backend_for, record_of
 from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.recordings import Clip
-from speakertools.io.tables.table import progress
 from speakertools.parallel import ordered_map
 from speakertools.store.detector import read_detector
+from speakertools.vad.detector import detected_speech
+from speakertools.vad.speech import RATE
 
 SAME, DIFFERENT = "same", "different"
 SAME_PRIOR = 0.5
-MAX_CLUSTERED = 40_000  # recordings, whose scores then take 3.2 GB
-_BLOCK_ROWS = 1000
-# Of the mean over two groups' pairs, for them to merge. Evens did best on background speakers.
-_LEAST_LOG_RATIO = 0.0
 
 
 @dataclass(frozen=True)
@@ -48,7 +42,7 @@ class Comparer:
             )
 
     def embed(self, clip: Clip) -> Embeddings | None:
-        embedding = self.encoder.embed(detected_speech(clip.gapless_blocks(RATE), self._detector))
+        embedding = embed(self.encoder, detected_speech(clip.gapless_blocks(RATE), self._detector))
         return embedding and embedding.compact()
 
     def verdict(self, first: Embeddings | None, second: Embeddings | None, prior: float) -> Verdict:
@@ -59,38 +53,6 @@ class Comparer:
         ratio = self.backend.compare(Side.of(first, self.backend), Side.of(second, self.backend), mutually=True).item()
         p_same = probability_of(ratio + np.log(prior / (1 - prior)))
         return Verdict(SAME if p_same > 0.5 else DIFFERENT, p_same)
-
-
-def require_clusterable(count: int) -> None:
-    if count > MAX_CLUSTERED:
-        raise InputError(f"there are more recordings than the limit of {MAX_CLUSTERED}; group them in parts")
-
-
-def group_embeddings(embeddings: Embeddings, backend: Backend) -> Ints:
-    """Each row's group, from 0, by average linkage of log-likelihood ratios."""
-    side, ratios = Side.of(embeddings, backend), np.empty((len(embeddings),) * 2, np.float16)
-    blocks = [slice(at, at + _BLOCK_ROWS) for at in range(0, len(embeddings), _BLOCK_ROWS)]
-    pairs = [(rows, columns) for place, rows in enumerate(blocks) for columns in blocks[place:]]
-    for rows, columns in progress(pairs, unit="block"):
-        block = backend.compare(side[columns], side[rows], mutually=True)
-        block = (block + block.T) / 2 if rows == columns else block  # rounding must not break the symmetry
-        ratios[rows, columns], ratios[columns, rows] = block, block.T
-    return average_linkage(ratios, _LEAST_LOG_RATIO)
-
-
-def group_recordings(rows: Iterable[Embeddings | None], backend: Backend) -> list[int | None]:
-    """Groups count from 1, in the order of their first recordings. One without speech has `None`."""
-    has_speech, spoken = [], []
-    for row in rows:
-        has_speech.append(row is not None)
-        spoken += [row] if row else []
-        require_clusterable(len(has_speech))
-    if not spoken:
-        return [None] * len(has_speech)
-    embeddings = Embeddings.joined(spoken)
-    del spoken
-    groups = iter(numbered(group_embeddings(embeddings, backend)).tolist())
-    return [next(groups) + 1 if each else None for each in has_speech]
 
 
 def verify(

@@ -10,15 +10,15 @@ import numpy as np
 
 from speakertools.arrays import Floats
 from speakertools.errors import InputError, naming
-from speakertools.features.detection import RATE
+from speakertools.io.audio.adapters import resampled
 from speakertools.io.audio.channels import MAX_COMPARED, compare
 from speakertools.io.audio.decoder import FULL_SCALE, MAX_LOST_SECONDS, block_frames
 from speakertools.io.audio.file import AudioFile
 from speakertools.io.audio.pcm import open_sound
-from speakertools.io.audio.views import resampled
 from speakertools.io.audio.window import signals_deferred
 from speakertools.io.data.recordings import Clip
 from speakertools.store.database import Database
+from speakertools.vad.speech import RATE
 
 _LOSSY_CODINGS = ("MPEG", "OPUS", "VORBIS")
 _KNOWN_BY_SECONDS = 30  # with its length, this much of a long recording's start tells it from others

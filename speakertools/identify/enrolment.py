@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from speakertools.arrays import Floats
+from speakertools.backend.embeddings import embed
 from speakertools.encoders.builtin.encoder import BUILTIN
-from speakertools.encoders.encoder import Encoder, detected_speech
+from speakertools.encoders.encoder import Encoder
 from speakertools.encoders.onnx import is_same_network
 from speakertools.errors import InputError, naming
-from speakertools.features.detection import RATE
 from speakertools.identify.changes import Heard, Mode, updated
 from speakertools.identify.digests import Digest, known_digest
 from speakertools.identify.labelled import Stretches
@@ -32,13 +32,15 @@ from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.recordings import Clip
 from speakertools.store.database import Database, empty_database, read_database, write_database
 from speakertools.store.detector import read_detector
+from speakertools.vad.detector import detected_speech
+from speakertools.vad.speech import RATE
 
 log = logging.getLogger(__name__)
 
 
 def _hear(blocks: Iterable[Floats], database: Database, encoder: Encoder) -> Heard | None:
     digest = Digest()
-    embedding = encoder.embed(detected_speech(digest.passing(blocks), database.detector))
+    embedding = embed(encoder, detected_speech(digest.passing(blocks), database.detector))
     return None if embedding is None else Heard(str(digest), embedding.compact(), None)
 
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from speakertools.backend.decisions import UNKNOWN_PRIOR, log_odds, probability_of, require_prior
 from speakertools.diarization.pipeline import SpeakerCount
-from speakertools.encoders.encoder import FRAMES_PER_SECOND
 from speakertools.identify.audio import Audio, as_clip
-from speakertools.identify.decisions import UNKNOWN_PRIOR, log_odds, probability_of, require_prior
 from speakertools.identify.diarizing import make_diarizer
 from speakertools.identify.naming import stored_name
 from speakertools.identify.speakers import Speakers
 from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.recordings import Clip
+from speakertools.vad.speech import FRAMES_PER_SECOND
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,7 @@ import numpy as np
 
 from speakertools.arrays import Floats, Mask
 from speakertools.diarization.pipeline import sides_of
-from speakertools.encoders.encoder import detected_speech
 from speakertools.errors import InputError, naming, some
-from speakertools.features.detection import RATE, SpeechDetector, runs_of
 from speakertools.identify.digests import origin_of
 from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.inputs import Inputs
@@ -21,6 +19,8 @@ from speakertools.io.data.turns import ANY_RECORDING, Turn, read_labels, turns_f
 from speakertools.io.names import as_key, escaped, is_placeholder, with_spaces
 from speakertools.store.database import MIXED, TICKS_PER_SECOND, Recording, Stretch
 from speakertools.store.detector import read_detector
+from speakertools.vad.detector import SpeechDetector, detected_speech
+from speakertools.vad.speech import RATE, runs_of
 
 log = logging.getLogger(__name__)
 _BLEED_POWER = 0.1  # 10 dB: speech this far below that of another channel only leaks across, as in diarization

@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Collection
 
+from speakertools.backend.decisions import NO_SPEECH, UNKNOWN
 from speakertools.errors import InputError
-from speakertools.identify.decisions import NO_SPEECH, UNKNOWN
 from speakertools.io.names import as_key, composed, is_visible
 
 log = logging.getLogger(__name__)
@@ -43,10 +43,10 @@ def enrolled_spellings(names: Collection[str], enrolled: Collection[str], are_id
         spellings[name] = exact.get(name) or by_text.setdefault(text, twin or name)
         if spellings[name] != name:
             log.info("'%s' is taken to be the speaker '%s'", name, spellings[name])
-    likenesses: dict[str, str] = {}
+    lookalikes: dict[str, str] = {}
     in_use = set(spellings.values())
     for name in dict.fromkeys([*enrolled, *spellings.values()]):
-        first = likenesses.setdefault(as_key(composed(name).strip()).casefold(), name)
+        first = lookalikes.setdefault(as_key(composed(name).strip()).casefold(), name)
         if first != name and {first, name} & in_use:
             remedy = "if they are one person, join them with 'sid-speakers merge'"
             log.warning("'%s' and '%s' are two speakers; %s", first, name, remedy)

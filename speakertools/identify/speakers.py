@@ -8,20 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from speakertools.arrays import Floats
-from speakertools.backend.cosine import Backend
-from speakertools.encoders.embeddings import Embeddings
-from speakertools.encoders.encoder import LIVE_STRETCH_SAMPLES, Encoder, Speech, detected_speech
+from speakertools.backend.decisions import UNKNOWN_PRIOR, Answer, rank, require_prior
+from speakertools.backend.embeddings import Embeddings, embed
+from speakertools.backend.protocol import Backend
+from speakertools.diarization.windows import join_turns, windows_of
+from speakertools.encoders.encoder import Encoder
 from speakertools.errors import InputError, naming
-from speakertools.features.detection import RATE, SpeechDetector
 from speakertools.identify.audio import Audio, as_clip
-from speakertools.identify.decisions import UNKNOWN_PRIOR, Answer, rank, require_prior
 from speakertools.identify.parts import encoder_of, warn_if_unsafe
-from speakertools.identify.timeline import join_turns, windows_of
+from speakertools.io.audio.adapters import resampled
 from speakertools.io.audio.array import ArrayDecoder
 from speakertools.io.audio.decoder import Channel
-from speakertools.io.audio.views import resampled
 from speakertools.io.data.turns import Turn
 from speakertools.store.database import Database, read_database
+from speakertools.vad.detector import LIVE_STRETCH_SAMPLES, SpeechDetector, detected_speech
+from speakertools.vad.speech import RATE, Speech
 
 
 class Speakers:
@@ -50,7 +51,7 @@ class Speakers:
         self.detector, self.encoder, self.backend, self.names = detector, encoder, backend, names
         statistics = backend.side_statistics(embeddings) if side_statistics is None else side_statistics
         self._scorer = backend.enrol(embeddings, statistics)
-        self._test_encoder = encoder.for_tests_of(embeddings)
+        self._widest_suffices = bool((embeddings.wide_shares == 1).all())  # since it then decides every trial
 
     @classmethod
     def of_database(cls, database: Database, encoder: Encoder) -> Self:
@@ -75,7 +76,7 @@ class Speakers:
         return detected_speech(as_clip(audio, channel).gapless_blocks(RATE), self.detector)
 
     def _scores(self, speech: Iterable[Speech]) -> Floats | None:
-        return self.scores_of(self._test_encoder.embed(speech))
+        return self.scores_of(embed(self.encoder, speech, self._widest_suffices))
 
     def scores_of(self, embedding: Embeddings | None) -> Floats | None:
         """As `scores`, of what the encoder gave."""
@@ -89,7 +90,7 @@ class Speakers:
 
     def embed(self, audio: Audio, *, channel: Channel = "auto") -> Floats | None:
         """The recording's embedding, of unit length, or `None` if it holds no speech."""
-        embedding = self.encoder.embed(self._speech(audio, channel))
+        embedding = embed(self.encoder, self._speech(audio, channel))
         return None if embedding is None else embedding.vectors[0]
 
     def scores(self, audio: Audio, *, channel: Channel = "auto") -> Floats | None:
@@ -127,7 +128,7 @@ class Speakers:
     ) -> Iterator[Turn]:
         """As `timeline`, for live audio. Each answer is given as it is decided, and covers a quarter of a window.
 
-        blocks: the samples of one channel as they arrive, in pieces of any length.
+        blocks: the samples of one channel as they arrive, in blocks of any length.
         rate: in Hz.
         """
         mono = (part[:, 0] for block in blocks for part in ArrayDecoder(np.ravel(block), rate).blocks(0, None))

@@ -1,10 +1,12 @@
-"""Put the speakers of a recording into its transcript, from Python."""
+"""A recording's speakers in its transcript, or on a page."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from speakertools.identify.audio import Audio, as_clip
+from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.turns import Turn
+from speakertools.transcripts.page import write_timeline
 from speakertools.transcripts.transcript import Transcript
 
 
@@ -25,3 +27,17 @@ def label_transcript(
     if output is not None:
         document.write(Path(output), text)
     return text
+
+
+def write_page(
+    path: Path | str, audio: Audio, turns: Sequence[Turn], *, title: str = "Who spoke when", channel: Channel = "auto"
+) -> None:
+    """Write one HTML file that needs no other. It holds the sound too, so share it as you would the recording.
+
+    path: the file.
+    audio: the recording, as for `Speakers`.
+    turns: from `diarize`.
+    title: the heading.
+    channel: as for `diarize`.
+    """
+    write_timeline(path, as_clip(audio, channel), turns, title)

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from speakertools.backend.cosine import Side
-from speakertools.encoders.embeddings import Embeddings
+from speakertools.backend.embeddings import Embeddings
+from speakertools.backend.protocol import Side
 from speakertools.errors import InputError, some
-from speakertools.features.speech import no_speech
 from speakertools.identify.comparing import Comparer
 from speakertools.io.audio.decoder import Channel
 from speakertools.io.audio.file import AudioFile
@@ -17,6 +16,7 @@ from speakertools.io.tables.specifiers import is_specifier
 from speakertools.io.tables.table import Table, Tally
 from speakertools.io.tables.text import read_lines
 from speakertools.pipelines.trials import in_blocks
+from speakertools.vad.energy import no_speech
 
 
 def _clips(keys: list[str], source: str, channel: Channel, skip_bad: bool, trials: str) -> Table[Clip]:

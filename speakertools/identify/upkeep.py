@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
-from speakertools.backend.cosine import Side
+from speakertools.backend.protocol import Side
 from speakertools.encoders.onnx import is_same_network
 from speakertools.errors import InputError, naming, some
 from speakertools.identify.audio import as_clip

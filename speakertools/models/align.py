@@ -15,7 +15,7 @@ from speakertools.models.scoring import GmmBank, members_by_label
 from speakertools.models.viterbi import best_paths
 
 MAX_ALIGNMENT_CELLS = 1 << 28  # frames x graph nodes, at a few bytes each: about four minutes of speech
-_DECODE_CELLS = 1 << 23  # frames x states; longer audio is decoded in pieces
+_DECODE_CELLS = 1 << 23  # frames x states; longer audio is decoded in chunks
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class PhoneAligner:
         # In float64, so that a frame's result does not depend on the frames that share its batch.
         self.by_state = [Gaussians(gmm, exact=True) for gmm in hmm.gmms]
 
-    def _pieces(self, utterance: Utterance) -> list[tuple[Graph, Floats]]:
+    def _chunks(self, utterance: Utterance) -> list[tuple[Graph, Floats]]:
         count = len(utterance.frames)
         if utterance.words is None:
             parts = -(-count * len(self.hmm.gmms) // _DECODE_CELLS)
@@ -62,9 +62,9 @@ class PhoneAligner:
             raise InputError(f"{size} for forced alignment; cut the recording into segments")
         return [(graph, utterance.frames)]
 
-    def _paths(self, pieces: list[tuple[Graph, Floats]]) -> list[Ints | None]:
-        scores = [self._bank.frame_scores(frames, graph.used_states) for graph, frames in pieces]
-        return best_paths([graph for graph, _ in pieces], scores, self.hmm.self_loops)
+    def _paths(self, chunks: list[tuple[Graph, Floats]]) -> list[Ints | None]:
+        scores = [self._bank.frame_scores(frames, graph.used_states) for graph, frames in chunks]
+        return best_paths([graph for graph, _ in chunks], scores, self.hmm.self_loops)
 
     def states(self, utterances: Sequence[Utterance]) -> list[Ints | InputError]:
         results: dict[int, Ints | InputError] = {}
@@ -75,10 +75,10 @@ class PhoneAligner:
                     results[index] = check_indices(
                         utterance.states, len(utterance.frames), len(self.hmm.gmms), "states"
                     )
-                elif len(pieces := self._pieces(utterance)) == 1:
-                    whole[index] = pieces[0]
+                elif len(chunks := self._chunks(utterance)) == 1:
+                    whole[index] = chunks[0]
                 else:
-                    results[index] = np.concatenate([_found(self._paths([piece])[0]) for piece in pieces])
+                    results[index] = np.concatenate([_found(self._paths([chunk])[0]) for chunk in chunks])
             except InputError as error:
                 results[index] = error
         for index, path in zip(whole, self._paths(list(whole.values())), strict=True):

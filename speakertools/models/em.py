@@ -78,11 +78,9 @@ def measure(chunks: Iterable[Floats]) -> tuple[int, Scaling]:
     for chunk in chunks:
         origin = chunk[0].astype(np.float64) if origin is None else origin
         shifted = chunk - origin
-        count, sums, squares = (
-            count + len(chunk),
-            sums + shifted.sum(axis=0),
-            squares + np.einsum("td,td->d", shifted, shifted),
-        )
+        count = count + len(chunk)
+        sums = sums + shifted.sum(axis=0)
+        squares = squares + np.einsum("td,td->d", shifted, shifted)
     assert origin is not None
     variances = squares / count - (sums / count) ** 2
     return count, Scaling(origin + sums / count, np.sqrt(np.where(variances > 1e-30, variances, 1)))

@@ -1,4 +1,7 @@
-"""onnxruntime sessions, and small graphs of our own. Without AVX-512, its exp is three times as fast as numpy's."""
+"""onnxruntime sessions, and small graphs of our own. Without AVX-512, its exp is three times as fast as numpy's.
+
+The graphs are encoded here, because importing the onnx package would add 0.4 s to every command that scores a GMM.
+"""
 
 from functools import cache
 from typing import Any
@@ -75,10 +78,8 @@ def exponentials(left: Floats, right: Floats, floor: float) -> Floats:
 
 @cache
 def _moments_graph(with_peaks: bool) -> Any:
-    transposed, by_row = (
-        _message((1, "transA"), (3, 1), (20, _INT_ATTRIBUTE)),
-        _message((1, "axes"), (8, 1), (20, _INTS_ATTRIBUTE)),
-    )
+    transposed = _message((1, "transA"), (3, 1), (20, _INT_ATTRIBUTE))
+    by_row = _message((1, "axes"), (8, 1), (20, _INTS_ATTRIBUTE))
     steps = [
         _node("Gemm", "frames table", "scores", transposed),
         _node("Softmax", "scores", "posteriors"),

@@ -20,7 +20,7 @@ class Ragged:
             self._runs.append((slice(at, at := at + count * width), count, width))
 
     def steps(self, function: np.ufunc, rows: Array) -> tuple[list[Callable[[], object]], Array]:
-        """Calls that reduce `rows` within itself, and the view that then has one row for each group."""
+        """Calls that reduce `rows` within itself, and the slice of it that then has one row for each group."""
         steps: list[Callable[[], object]] = []
         for place, count, width in self._runs:
             run, total = rows[place].reshape(count, width, *rows.shape[1:]), rows[:width]

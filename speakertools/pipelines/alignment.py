@@ -11,7 +11,6 @@ import numpy as np
 
 from speakertools.arrays import Array, Floats, Ints
 from speakertools.errors import InputError, LeftOut
-from speakertools.features.speech import no_speech, speech_mask
 from speakertools.io.tables.readers import open_lookup, read_features
 from speakertools.io.tables.table import Table
 from speakertools.io.tables.text import read_groups, read_lists
@@ -21,6 +20,7 @@ from speakertools.models.hmm_training import HmmStats, gather_stats
 from speakertools.models.lexicon import Lexicon
 from speakertools.parallel import batched, forked_map, ordered_map
 from speakertools.transforms.mllr import MllrStats, aligned_stats
+from speakertools.vad.energy import no_speech, speech_mask
 
 log = logging.getLogger(__name__)
 _STATS_BATCH_FRAMES = 200_000  # enough to give every state a large matrix product

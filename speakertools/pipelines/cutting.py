@@ -8,8 +8,8 @@ import numpy as np
 from speakertools.arrays import Array, Floats
 from speakertools.errors import InputError, LeftOut
 from speakertools.features.cutting import frames_in, windows
-from speakertools.features.speech import no_speech, speech_mask
 from speakertools.io.data.recordings import Clip
+from speakertools.vad.energy import no_speech, speech_mask
 
 log = logging.getLogger(__name__)
 AUDIO_RATE, _SHIFT, _SHIFT_MS = 16000, 160, 10  # Hz; samples and ms between speech decisions
@@ -43,14 +43,14 @@ class Cutter:
             if len(frames) < (count := frames_in(self.first, self.frame_shift)):
                 log.warning("%s has only %g s of the %g s asked for", key, seconds, self.first)
             frames = frames[:count]
-        if not (pieces := self._windows(key, frames)):
+        if not (excerpts := self._windows(key, frames)):
             raise InputError(
                 f"its {len(frames)} frames are less than a window of {self.window:g} s; skip it with --min-seconds"
             )
-        return pieces
+        return excerpts
 
     def audio(self, key: str, parts: dict[str, Array]) -> list[tuple[str, Floats]]:
-        """From the frames of `audio_frames`. Each piece keeps the pauses within it."""
+        """From the frames of `audio_frames`. Each excerpt keeps the pauses within it."""
         frames = np.concatenate(list(parts.values()))
         times = np.flatnonzero(frames["is_speech"])[: frames_in(self.first, _SHIFT_MS) if self.first else None]
         if not len(times):

@@ -5,22 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from speakertools.arrays import Floats, Ints
+from speakertools.backend.embeddings import Embeddings, embed
 from speakertools.encoders.builtin.settings import BANDS
-from speakertools.encoders.embeddings import Embeddings
-from speakertools.encoders.encoder import (
-    FRAME_LENGTH,
-    FRAME_SHIFT,
-    Encoder,
-    detected_speech,
-    marked_speech,
-    merged,
-    speech_spans,
-    within,
-)
+from speakertools.encoders.encoder import Encoder
 from speakertools.errors import InputError
-from speakertools.features.detection import RATE, SpeechDetector
-from speakertools.features.speech import no_speech
 from speakertools.io.data.recordings import Clip, Segment, read_segments
+from speakertools.vad.detector import SpeechDetector, detected_speech, marked_speech
+from speakertools.vad.energy import no_speech
+from speakertools.vad.speech import FRAME_LENGTH, FRAME_SHIFT, RATE, merged, speech_spans, within
 
 _LATEST_SECONDS = 1e9  # stands for a recording's end
 
@@ -75,7 +67,7 @@ def embed_clip(key: str, clip: Clip, speech: SpeechDetector | KnownSpeech, encod
         if isinstance(speech, KnownSpeech)
         else detected_speech(clip.gapless_blocks(RATE), speech)
     )
-    if (embedding := encoder.embed(stretches)) is None:
+    if (embedding := embed(encoder, stretches)) is None:
         raise no_speech()
     return embedding
 
@@ -86,5 +78,5 @@ def of_one_band(embedding: Embeddings, band: str) -> Embeddings:
     if not embedding.seconds[0, part]:
         raise InputError("it is telephone speech, so it lacks this band; leave out --band")
     return Embeddings.of_parts(
-        [embedding.parts()[part]], embedding.seconds[:, [part]], embedding.novelty[:, [part]], embedding.acoustics
+        [embedding.parts()[part]], embedding.seconds[:, [part]], embedding.out_of_domain[:, [part]], embedding.acoustics
     )

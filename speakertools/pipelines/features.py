@@ -10,12 +10,12 @@ from speakertools.features import psf
 from speakertools.features.context import add_deltas, spliced_blocks
 from speakertools.features.cutting import remove_mean, select_columns
 from speakertools.features.mfcc import MfccOptions, compute_fbank, compute_mfcc
-from speakertools.features.speech import detect_speech, no_speech
 from speakertools.io.data.recordings import Clip
 from speakertools.io.tables.text import Map, parse_float
 from speakertools.models.gmm import Scaling
 from speakertools.transforms.lda import apply_transform
 from speakertools.transforms.vector import unit
+from speakertools.vad.energy import detect_speech, no_speech
 
 FRONT_ENDS = ("kaldi", "fbank", "psf")
 _TURN_BYTES, _TURN_FILES = 1 << 23, 32  # that a thread takes at a time, at most

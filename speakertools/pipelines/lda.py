@@ -10,13 +10,13 @@ import numpy as np
 from speakertools.arrays import Floats
 from speakertools.errors import InputError
 from speakertools.features.context import spliced_blocks
-from speakertools.features.speech import speech_mask
 from speakertools.io.tables.objects import write_matrix
 from speakertools.io.tables.readers import open_lookup, read_features
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.text import read_map
 from speakertools.models.gmm import Gaussians, Gmm
 from speakertools.transforms.lda import LdaStats, estimate_lda, estimate_whitening
+from speakertools.vad.energy import speech_mask
 
 log = logging.getLogger(__name__)
 # Classes hardly differ if they miss both. Telephone speech without its means gave a third of each, whatever the labels.

@@ -7,16 +7,17 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from speakertools.arrays import Floats, Ints
-from speakertools.backend.cosine import CosineBackend, Side
-from speakertools.backend.pairs import products
+from speakertools.backend.cosine import CosineBackend
+from speakertools.backend.embeddings import Embeddings
 from speakertools.backend.plda import PldaBackend
-from speakertools.encoders.embeddings import Embeddings
+from speakertools.backend.protocol import Side
 from speakertools.errors import InputError, some
 from speakertools.io.data.scores import Scores, kaldi_key, parse_trials, write_pairs, write_scores
 from speakertools.io.tables.table import Table, Tally
 from speakertools.io.tables.text import Map, parse_float, read_lines
 from speakertools.pipelines.trials import in_blocks
 from speakertools.pipelines.vectors import Prepare, Row, Vectors, as_embeddings
+from speakertools.transforms.vector import products
 
 Ready = TypeVar("Ready", Side, Floats)
 _MIN_COHORT = 2

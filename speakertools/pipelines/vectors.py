@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from speakertools.arrays import Floats, Ints, numbered, seeded
+from speakertools.backend.channel.measures import neutral_acoustics
+from speakertools.backend.embeddings import Embeddings, quality_size
 from speakertools.backend.plda import PldaBackend, train_plda
-from speakertools.backend.training import train_backend
-from speakertools.encoders.embeddings import Embeddings, quality_size
 from speakertools.encoders.encoder import Encoder
 from speakertools.errors import InputError, naming
-from speakertools.features.acoustics import neutral_acoustics
 from speakertools.io.spool import Spool
 from speakertools.io.tables.objects import read_matrix
 from speakertools.io.tables.readers import is_table, read_features
 from speakertools.io.tables.table import Table, Tally
 from speakertools.io.tables.text import Map
 from speakertools.store.backend import TrainedBackend
+from speakertools.training.backend import train_backend
 from speakertools.transforms.lda import apply_transform
 from speakertools.transforms.vector import unit
 

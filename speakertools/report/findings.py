@@ -15,12 +15,12 @@ def _per_cent(row: dict[str, str], column: str) -> str:
 
 
 def _gain(row: dict[str, str], column: str) -> str:
-    """With whether its interval leaves any doubt."""
+    """With whether its interval includes 0."""
     if not row[column]:
         return "which leaves nothing to gain"
     value, low, high = (float(row[column + end]) for end in ("", "_low", "_high"))
-    doubt = ", a difference within noise" if low <= 0 <= high else ""
-    return f"so the joint system makes {abs(value):.0f}% {'fewer' if value >= 0 else 'more'} errors{doubt}"
+    caveat = ", a difference within noise" if low <= 0 <= high else ""
+    return f"so the joint system makes {abs(value):.0f}% {'fewer' if value >= 0 else 'more'} errors{caveat}"
 
 
 def _shortest(rows: Rows) -> dict[str, str]:

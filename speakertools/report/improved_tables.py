@@ -36,10 +36,8 @@ def improved_table(systems: Sequence[System], emc_gauss: int | None, alpha: floa
     for seconds in mfcc.cells:
         baseline, best = _best(mfcc, seconds=seconds), _best(mfcc, floored, adapted, seconds=seconds)
         by_floor, by_map, emc = _only(floored, seconds), _only(adapted, seconds), _only(whitened, seconds, emc_gauss)
-        joint, printed_joint = (
-            _joined(by_map, emc, alpha),
-            choose_joint(mfcc.cells[seconds], printed.cells[seconds]).joint,
-        )
+        joint = _joined(by_map, emc, alpha)
+        printed_joint = choose_joint(mfcc.cells[seconds], printed.cells[seconds]).joint
         cells = {
             "mfcc": baseline,
             "floored_mfcc": by_floor,

@@ -73,9 +73,8 @@ def diarization_rows(data: Path, systems: Sequence[Path], collar: float) -> Iter
         found = {name: own for file in job_files(system, "*.rttm") for name, own in read_rttm(str(file)).items()}
         total = total_of(errors := errors_by_recording(reference, found, collar, str(uem) if uem.exists() else None))
         seconds = np.array([(each.wrong, each.speech) for each in errors.values()])
-        wrong, speech = (
-            seconds[seeded(0, "bootstrap").integers(len(seconds), size=(_RESAMPLES, len(seconds)))].sum(axis=1).T
-        )
+        drawn = seeded(0, "bootstrap").integers(len(seconds), size=(_RESAMPLES, len(seconds)))
+        wrong, speech = seconds[drawn].sum(axis=1).T
         rate = 100 * total.wrong / total.speech
         low, high = np.percentile(100 * wrong[speech > 0] / speech[speech > 0], [2.5, 97.5])
         yield {

@@ -7,10 +7,10 @@ import numpy as np
 
 from speakertools.arrays import Floats
 from speakertools.backend.cosine import CosineBackend
-from speakertools.encoders.builtin.encoder import BandModel, BuiltinEncoder, View
+from speakertools.encoders.builtin.encoder import BandModel, BuiltinEncoder, Subsystem
 from speakertools.encoders.builtin.front_end import Analysis, FrontEnd
 from speakertools.encoders.builtin.projection import EigenMllr, Projection
-from speakertools.encoders.builtin.settings import BANDS, VIEWS, Band, Scales
+from speakertools.encoders.builtin.settings import BANDS, SUBSYSTEMS, Band, Scales
 from speakertools.encoders.builtin.statistics import Extractor, Normaliser
 from speakertools.errors import InputError
 from speakertools.io.hdf5 import Contents, Hdf5Reader, in_group, open_hdf5, write_hdf5
@@ -23,7 +23,7 @@ from speakertools.store.precision import bytewise, halved, read_bytewise
 SHIPPED = Path(__file__).with_name("background.h5")
 KIND = "background model"
 _MAX_FILTERS, _MAX_CONTEXT_FRAMES = 256, 99
-_SECOND_VIEW = "second_view"  # a group within the band's. Models of format version 1 have one view.
+_SECOND_SUBSYSTEM = "second_view"  # a group within the band's. Models of format version 1 have one subsystem.
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class Background:
     backend: CosineBackend
 
 
-def _view_contents(view: View) -> Contents:
-    extractor, projection = view.extractor, view.projection
+def _subsystem_contents(subsystem: Subsystem) -> Contents:
+    extractor, projection = subsystem.extractor, subsystem.projection
     arrays = {
         "feature_mean": extractor.normaliser.mean,
         "feature_deviation": extractor.normaliser.deviation,
@@ -51,13 +51,13 @@ def _view_contents(view: View) -> Contents:
         "network_mean": projection.network_mean,
         "network_lda": projection.network_lda,
         "common": projection.common,
-        "novelty_weights": projection.novelty_weights,
+        "novelty_weights": projection.out_of_domain_weights,
     }
     return {**{name: halved(array) for name, array in arrays.items()}, **bytewise("nuisance", projection.nuisance.T)}
 
 
 def _band_contents(model: BandModel) -> Contents:
-    band, front_end, (first, *others) = model.band, model.band.front_end, model.views
+    band, front_end, (first, *others) = model.band, model.band.front_end, model.subsystems
     settings = {
         **{f"analysis_{name}": value for name, value in asdict(front_end.analysis).items()},
         "floor_range": front_end.floor_range,
@@ -72,8 +72,8 @@ def _band_contents(model: BandModel) -> Contents:
         "mean_shares": np.array(band.mean_shares),
         "part_weights": np.array(band.part_weights),
         **settings,
-        **_view_contents(first),
-        **(in_group(_SECOND_VIEW, _view_contents(others[0])) if others else {}),
+        **_subsystem_contents(first),
+        **(in_group(_SECOND_SUBSYSTEM, _subsystem_contents(others[0])) if others else {}),
     }
 
 
@@ -101,7 +101,7 @@ def _read_settings(file: Hdf5Reader) -> tuple[Band, float]:
     return band, setting("pooling_offset")
 
 
-def _read_view(file: Hdf5Reader, band: Band, scales: Scales, pooling_offset: float) -> View:
+def _read_subsystem(file: Hdf5Reader, band: Band, scales: Scales, pooling_offset: float) -> Subsystem:
     def floats(name: str, *shape: int | None) -> Floats:
         return file.floats(name, *shape).astype(np.float32)
 
@@ -131,14 +131,17 @@ def _read_view(file: Hdf5Reader, band: Band, scales: Scales, pooling_offset: flo
         floats("common", embedding_size, None) if file.version > 1 else np.zeros((embedding_size, 0), np.float32),
         floats("novelty_weights", len(bias)) if file.version > 1 else np.zeros_like(bias),
     )
-    return View(extractor, projection)
+    return Subsystem(extractor, projection)
 
 
 def _read_band(file: Hdf5Reader) -> BandModel:
     band, pooling_offset = _read_settings(file)
-    groups = [file, file.group(_SECOND_VIEW)] if _SECOND_VIEW in file else [file]
+    groups = [file, file.group(_SECOND_SUBSYSTEM)] if _SECOND_SUBSYSTEM in file else [file]
     return BandModel(
-        tuple(_read_view(group, band, scales, pooling_offset) for group, scales in zip(groups, VIEWS, strict=False))
+        tuple(
+            _read_subsystem(group, band, scales, pooling_offset)
+            for group, scales in zip(groups, SUBSYSTEMS, strict=False)
+        )
     )
 
 

@@ -10,20 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from speakertools.arrays import Floats, Ints
+from speakertools.backend.channel.measures import ACOUSTICS_SIZE
 from speakertools.backend.cosine import CosineBackend
+from speakertools.backend.embeddings import Embeddings
 from speakertools.encoders.builtin.encoder import BuiltinEncoder
-from speakertools.encoders.embeddings import Embeddings
 from speakertools.encoders.onnx import NetworkInput
 from speakertools.errors import InputError
-from speakertools.features.acoustics import ACOUSTICS_SIZE
 from speakertools.features.bandwidth import MIN_WIDEBAND_HZ
-from speakertools.features.detection import NetworkDetector
 from speakertools.features.mfcc import WINDOW_TYPES
 from speakertools.io.hdf5 import Contents, Hdf5Reader, in_group, open_hdf5, write_hdf5
 from speakertools.store import version_1
 from speakertools.store.backend import backend_contents, read_backend_group
 from speakertools.store.background import encoder_contents, read_encoder_group
 from speakertools.store.detector import detector_contents, read_detector, read_detector_group
+from speakertools.vad.network import NetworkDetector
 
 _KIND = "speaker database"
 _ID_LENGTH = 12  # hexadecimal digits
@@ -226,14 +226,14 @@ def read_database(path: Path | str) -> Database:
         )
         rows, sizes = file.group("recordings"), encoder.part_sizes
         count = len(speakers := rows.strings("speakers"))
-        seconds, novelty = (rows.floats(name, count, len(sizes)) for name in ("seconds", "novelty"))
+        seconds, out_of_domain = (rows.floats(name, count, len(sizes)) for name in ("seconds", "novelty"))
         vectors = rows.floats("embeddings", count, sum(sizes))
         backend = read_backend_group(file.group("backend"), sizes)
         return Database(
             read_detector_group(file.group("detector")),
             encoder,
             backend,
-            Embeddings(vectors, sizes, seconds, novelty, rows.floats("acoustics", count, ACOUSTICS_SIZE)),
+            Embeddings(vectors, sizes, seconds, out_of_domain, rows.floats("acoustics", count, ACOUSTICS_SIZE)),
             list(
                 map(
                     Recording,
@@ -261,7 +261,7 @@ def write_database(path: Path | str, database: Database) -> None:
         **{column: [getattr(each, name) for each in database.recordings] for name, column in _COLUMNS.items()},
         "embeddings": embeddings.vectors,
         "seconds": embeddings.seconds,
-        "novelty": embeddings.novelty,
+        "novelty": embeddings.out_of_domain,
         "acoustics": embeddings.acoustics,
         "stretches": np.array(stretches, np.int64).reshape(-1, 4),
     }

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from speakertools.features import convolution
-from speakertools.features.detection import DIM, NetworkDetector
 from speakertools.io.hdf5 import Contents, Hdf5Reader, open_hdf5, write_hdf5
+from speakertools.vad import convolution
+from speakertools.vad.network import DIM, NetworkDetector
 
 SHIPPED = Path(__file__).with_name("detector.h5")
 KIND = "speech detector"

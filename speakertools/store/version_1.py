@@ -5,7 +5,7 @@ import numpy as np
 from speakertools.arrays import Floats
 from speakertools.backend.calibration import TERMS, Calibration
 from speakertools.backend.cosine import CosineBackend, neutral_statistics
-from speakertools.encoders.embeddings import Embeddings
+from speakertools.backend.embeddings import Embeddings
 from speakertools.errors import InputError
 from speakertools.features.bandwidth import FULL_BAND_HZ, TELEPHONE_BAND_HZ
 from speakertools.io.hdf5 import Hdf5Reader
@@ -36,7 +36,7 @@ def read_backend(file: Hdf5Reader, part_sizes: tuple[int, ...]) -> CosineBackend
     for part, (band, size) in enumerate(zip(_BANDS, part_sizes, strict=True)):
         score, shortness, product, offset = file.group(band).floats("calibration", 4)
         named = {"score": score, "shortness": shortness, "score_by_shortness": product, "offset": offset}
-        named["others_excess"] = -(score + product * _USUAL_SHORTNESS)
+        named["test_in_set_excess"] = -(score + product * _USUAL_SHORTNESS)
         weights[part] = [named.get(term, 0) for term in TERMS]
         cohorts.append(file.group(band).floats("cohort", None, size).astype(np.float32))
     calibration = Calibration(weights, _SECONDS_RANGE, (0, 0), _RATIO_RANGE)

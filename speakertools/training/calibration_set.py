@@ -6,17 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from speakertools.arrays import Floats, numbered, seeded
-from speakertools.backend.episodes import Labels
-from speakertools.corpora.conditions import Condition
-from speakertools.corpora.processing import Processing, draw_processing
-from speakertools.corpora.sounds import Sounds
-from speakertools.encoders.embeddings import Embeddings
-from speakertools.encoders.encoder import Encoder, Speech
+from speakertools.augment.conditions import Condition
+from speakertools.augment.processing import Processing, draw_processing
+from speakertools.augment.sounds import Sounds
+from speakertools.backend.embeddings import Embeddings, embed
+from speakertools.encoders.encoder import Encoder
 from speakertools.errors import InputError
-from speakertools.features.detection import RATE, SpeechDetector
 from speakertools.io.tables.table import progress
 from speakertools.parallel import ordered_map
+from speakertools.training.episodes import Labels
 from speakertools.training.sessions import Session
+from speakertools.vad.detector import SpeechDetector
+from speakertools.vad.speech import RATE, Speech
 
 _EXCERPT_SECONDS = (5, 10, 3, 0.7, 5, 2, 5, 1.2, 3, 10, 0.5, 5, 20)  # cut one after another from each session
 _SPEAKERS_PER_CONDITION, _EXCERPTS_PER_SPEAKER = 12, 4
@@ -39,8 +40,8 @@ def _cut(sessions: Sequence[Session], threads: int) -> list[_Excerpt]:
     for session, samples in zip(
         sessions, ordered_map(lambda each: each.samples(ends[-1] / RATE), sessions, threads), strict=True
     ):
-        for piece in np.split(samples, ends[ends <= len(samples)])[:-1]:
-            excerpts.append(_Excerpt(len(excerpts), session, piece))
+        for part in np.split(samples, ends[ends <= len(samples)])[:-1]:
+            excerpts.append(_Excerpt(len(excerpts), session, part))
     return excerpts
 
 
@@ -86,7 +87,7 @@ def calibration_set(
         excerpt, number, condition = version
         rng = seeded(seed, "calibration", str(number), str(excerpt.number))
         samples = condition.apply(excerpt.samples, rng) if condition else excerpt.samples
-        return excerpt, number, encoder.embed([Speech(samples, detector.spans(samples))])
+        return excerpt, number, embed(encoder, [Speech(samples, detector.spans(samples))])
 
     versions = _versions(_cut(sessions, threads), sounds, conditions, seed)
     found = progress(ordered_map(made, versions, threads), unit="excerpt")

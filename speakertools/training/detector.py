@@ -6,15 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from speakertools.arrays import Floats, Mask, seeded
-from speakertools.corpora.scenes import FRAMES, Scenes
-from speakertools.corpora.sounds import Sounds
+from speakertools.augment.scenes import FRAMES, Scenes
+from speakertools.augment.sounds import Sounds
 from speakertools.errors import InputError
-from speakertools.features import convolution
-from speakertools.features.detection import DIM, NARROW_FILTERS, NetworkDetector, filter_powers, network_input
 from speakertools.io.tables.table import progress
 from speakertools.optimiser import Weights, minimise
 from speakertools.parallel import ordered_map
 from speakertools.training.sessions import Session
+from speakertools.vad import convolution
+from speakertools.vad.network import DIM, NARROW_FILTERS, NetworkDetector, filter_powers, network_input
 
 log = logging.getLogger(__name__)
 _SESSION_SECONDS = 30  # of each: many voices teach more than much of one
@@ -31,10 +31,8 @@ def _batch(powers: Floats, labels: Mask, rng: "np.random.Generator") -> tuple[Fl
     """(T, B, DIM) features and (T, B) labels, each time with new colours, so that no scene is learnt by heart."""
     length = int(rng.integers(*_SHORT_FRAMES)) if rng.random() < _SHORT_SHARE else _EXCERPT_FRAMES
     count = _BATCH_SCENES * min(3, _EXCERPT_FRAMES // length)
-    scenes, times = (
-        rng.integers(len(powers), size=count),
-        np.arange(length)[:, None] + rng.integers(FRAMES - length, size=count),
-    )
+    scenes = rng.integers(len(powers), size=count)
+    times = np.arange(length)[:, None] + rng.integers(FRAMES - length, size=count)
     filters = np.arange(powers.shape[2])
     shifted = np.clip(filters + rng.integers(-_SHIFT_FILTERS, _SHIFT_FILTERS + 1), 0, NARROW_FILTERS - 1)
     shapes = np.cos(np.pi * np.outer(np.arange(1, _COLOUR_TERMS + 1), filters / len(filters)))

@@ -1,4 +1,4 @@
-"""Estimate the parts of a band's model from labelled pieces."""
+"""Estimate the parts of a band's model from labelled excerpts."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,22 +21,22 @@ from speakertools.transforms.vector import unit
 
 # All were chosen on background speakers who were left out of training.
 _GAUSSIANS, _EM_ITERATIONS = 32, 15
-_GAUSSIAN_PIECES = 1500  # that the UBM and the covariances are estimated on
+_GAUSSIAN_EXCERPTS = 1500  # that the UBM and the covariances are estimated on
 _COVARIANCE_PRIOR_FRAMES = 100  # of the pooled covariance, in each Gaussian's
 _MIN_POSTERIOR = 0.02  # of a frame that counts toward a covariance
-_BATCH_PIECES, _BATCH_FRAMES = 170, 12  # few frames of each, so that no piece is learnt by heart
-_DROPPED_SHARE = 0.07  # of each piece's features
-_CHANNEL_NOISE = 0.15  # deviations, of a random offset on each piece's static cepstra
+_BATCH_EXCERPTS, _BATCH_FRAMES = 170, 12  # few frames of each, so that no excerpt is learnt by heart
+_DROPPED_SHARE = 0.07  # of each excerpt's features
+_CHANNEL_NOISE = 0.15  # deviations, of a random offset on each excerpt's static cepstra
 _REGRESSORS = 16  # per Gaussian, in place of its extended mean
 _OFFSET_WEIGHT = 10  # of the constant in the extended means: large, so that the regressors keep it
 _MLLR_PRIOR_FRAMES = 300
 _EIGEN_DIRECTIONS, _EIGEN_SIZE, _NETWORK_SIZE = 200, 150, 250  # values before LDA, after it, and the network's after it
 _FEATURE_AXES_SHARE, _FEATURE_AXES_POWER = 0.7, 0.15  # that are kept; each is weighted by this power of its ratio
-_SPEAKER_PIECES = 4  # at least, for a speaker's mean to say how speakers differ
+_SPEAKER_EXCERPTS = 4  # at least, for a speaker's mean to say how speakers differ
 _NUISANCE_DIRECTIONS = 100
 _LDA_SHRINKAGE = 0.05
-_NOVELTY_RIDGE = 3  # times the mean variance
-_BLOCK_PIECES = 256
+_OUT_OF_DOMAIN_RIDGE = 3  # times the mean variance
+_BLOCK_EXCERPTS = 256
 
 
 def _sums(rows: Floats, labels: Ints) -> Floats:
@@ -69,35 +69,35 @@ def _estimate_gaussians(
 
 
 def _estimate_network(
-    normaliser: Normaliser, piece: Callable[[int], Floats], speakers: Ints, steps: int, rng: "np.random.Generator"
+    normaliser: Normaliser, excerpt: Callable[[int], Floats], speakers: Ints, steps: int, rng: "np.random.Generator"
 ) -> FrameNetwork:
-    inputs = [normaliser.for_network(piece(index)[::2]).astype(np.float16) for index in range(len(speakers))]
-    chances = np.cumsum(np.bincount(speakers)[speakers] ** -0.5)  # evens out speakers with many pieces
+    inputs = [normaliser.for_network(excerpt(index)[::2]).astype(np.float16) for index in range(len(speakers))]
+    chances = np.cumsum(np.bincount(speakers)[speakers] ** -0.5)  # evens out speakers with many excerpts
     static = normaliser.band.front_end.cepstra[0]
 
     def draw_batch() -> tuple[Floats, Ints]:
-        chosen = np.searchsorted(chances, rng.random(_BATCH_PIECES) * chances[-1])
-        places = rng.random((_BATCH_PIECES, _BATCH_FRAMES))
+        chosen = np.searchsorted(chances, rng.random(_BATCH_EXCERPTS) * chances[-1])
+        places = rng.random((_BATCH_EXCERPTS, _BATCH_FRAMES))
         batch = np.array(
             [inputs[i][(at * len(inputs[i])).astype(int)] for i, at in zip(chosen, places, strict=True)], "f4"
         )
-        batch[..., :static] += _CHANNEL_NOISE * rng.standard_normal((_BATCH_PIECES, 1, static), np.float32)
-        batch *= (rng.random((_BATCH_PIECES, 1, batch.shape[2])) > _DROPPED_SHARE) / np.float32(1 - _DROPPED_SHARE)
+        batch[..., :static] += _CHANNEL_NOISE * rng.standard_normal((_BATCH_EXCERPTS, 1, static), np.float32)
+        batch *= (rng.random((_BATCH_EXCERPTS, 1, batch.shape[2])) > _DROPPED_SHARE) / np.float32(1 - _DROPPED_SHARE)
         return batch, speakers[chosen]
 
     return train_network(draw_batch, normaliser.band.front_end.dim, int(speakers.max()) + 1, steps, rng)
 
 
 def estimate_extractor(
-    band: Band, scales: Scales, piece: Callable[[int], Floats], speakers: Ints, steps: int, rng: "np.random.Generator"
+    band: Band, scales: Scales, excerpt: Callable[[int], Floats], speakers: Ints, steps: int, rng: "np.random.Generator"
 ) -> Extractor:
-    sample = [piece(index) for index in rng.permutation(len(speakers))[:_GAUSSIAN_PIECES]]
+    sample = [excerpt(index) for index in rng.permutation(len(speakers))[:_GAUSSIAN_EXCERPTS]]
     frames = np.vstack([each[::4] for each in sample]).astype(np.float64)
     normaliser = Normaliser(band, scales, frames.mean(axis=0).astype("f4"), frames.std(axis=0).astype("f4") + 1e-6)
     return Extractor(
         normaliser,
         *_estimate_gaussians(normaliser, sample, rng),
-        _estimate_network(normaliser, piece, speakers, steps, rng),
+        _estimate_network(normaliser, excerpt, speakers, steps, rng),
     )
 
 
@@ -131,9 +131,9 @@ def _discriminants(vectors: Floats, speakers: Ints, size: int) -> Floats:
 
 
 def _feature_axes(centred: Floats, speakers: Ints, dim: int) -> Floats:
-    """LDA of the features, with the scatter of all Gaussians' parts of the (pieces, M D) supervectors pooled."""
+    """LDA of the features, with the scatter of all Gaussians' parts of the (excerpts, M D) supervectors pooled."""
     centres, counts = _means(centred, speakers), np.bincount(speakers)
-    known = counts >= min(_SPEAKER_PIECES, counts.max())
+    known = counts >= min(_SPEAKER_EXCERPTS, counts.max())
     within, between = (
         (flat := rows.reshape(-1, dim)).T @ flat / len(flat) for rows in (centred - centres[speakers], centres[known])
     )
@@ -145,14 +145,14 @@ def _feature_axes(centred: Floats, speakers: Ints, dim: int) -> Floats:
     return np.asarray(weighted / np.linalg.norm(weighted, 2), np.float32)
 
 
-def _damping(rows: Floats, count: int, rng: "np.random.Generator") -> Floats:
+def _nuisance_projection(rows: Floats, count: int, rng: "np.random.Generator") -> Floats:
     """A such that x - x A A' brings the variance of each leading direction down to the last one's."""
     axes, variances = leading_directions(rows, count, rng)
     return np.asarray(axes * np.sqrt(1 - np.sqrt(variances[-1] / variances)), np.float32)
 
 
-def _novelty_weights(embeddings: Floats, pooled: Floats, sessions: Ints) -> Floats:
-    """A ridge regression of how far each piece is from the rest of its session, on the network's output.
+def _out_of_domain_weights(embeddings: Floats, pooled: Floats, sessions: Ints) -> Floats:
+    """A ridge regression of how far each excerpt is from the rest of its session, on the network's output.
 
     Both are taken against their session's mean, so that it learns what conditions do, and not what voices do.
     """
@@ -162,7 +162,9 @@ def _novelty_weights(embeddings: Floats, pooled: Floats, sessions: Ints) -> Floa
         fits[members, 0] = np.vecdot(own, unit(own.sum(axis=0) - own))
     inputs, fits = (each - _means(each, sessions)[sessions] for each in (pooled.astype(float), fits))
     gram = inputs.T @ inputs
-    weights = np.linalg.solve(gram + _NOVELTY_RIDGE * np.diag(gram).mean() * np.eye(len(gram)), inputs.T @ fits[:, 0])
+    weights = np.linalg.solve(
+        gram + _OUT_OF_DOMAIN_RIDGE * np.diag(gram).mean() * np.eye(len(gram)), inputs.T @ fits[:, 0]
+    )
     return np.asarray(-weights / (fits.std() + 1e-9), np.float32)
 
 
@@ -170,14 +172,14 @@ def estimate_projection(
     extractor: Extractor, stats: Statistics, speakers: Ints, sessions: Ints, common: int, rng: "np.random.Generator"
 ) -> Projection:
     eigen = _estimate_eigenspace(extractor, stats, sessions)
-    vectors = np.vstack([eigen(stats[at : at + _BLOCK_PIECES]) for at in range(0, len(speakers), _BLOCK_PIECES)])
+    vectors = np.vstack([eigen(stats[at : at + _BLOCK_EXCERPTS]) for at in range(0, len(speakers), _BLOCK_EXCERPTS)])
     residuals = supervectors(stats, extractor.normaliser.band.relevance)
     residuals -= (mean := residuals.mean(axis=0))
     feature_axes = _feature_axes(residuals, speakers, stats.sums.shape[2])
     residuals = along_axes(residuals, feature_axes)
     for _, members in members_by_label(speakers):
         residuals[members] -= residuals[members].mean(axis=0)
-    nuisance = _damping(residuals, _NUISANCE_DIRECTIONS, rng)
+    nuisance = _nuisance_projection(residuals, _NUISANCE_DIRECTIONS, rng)
     del residuals
     spread = stats.pooled.std(axis=0) + 1e-3
     plain = Projection(
@@ -194,9 +196,9 @@ def estimate_projection(
         np.zeros(0),
     )
     plain = replace(plain, common=np.zeros((plain.size, 0), np.float32))
-    embeddings = np.vstack([plain(stats[at : at + _BLOCK_PIECES]) for at in range(0, len(speakers), _BLOCK_PIECES)])
+    embeddings = np.vstack([plain(stats[at : at + _BLOCK_EXCERPTS]) for at in range(0, len(speakers), _BLOCK_EXCERPTS)])
     return replace(
         plain,
-        common=_damping(embeddings, common, rng),
-        novelty_weights=_novelty_weights(embeddings, stats.pooled, sessions),
+        common=_nuisance_projection(embeddings, common, rng),
+        out_of_domain_weights=_out_of_domain_weights(embeddings, stats.pooled, sessions),
     )

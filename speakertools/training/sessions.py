@@ -8,11 +8,11 @@ import numpy as np
 from speakertools.arrays import Floats
 from speakertools.corpora.splits import shuffled
 from speakertools.errors import InputError
-from speakertools.features.detection import RATE
 from speakertools.io.data.datadir import DataDir, clips_in
 from speakertools.io.data.recordings import Clip
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.text import invert
+from speakertools.vad.speech import RATE
 
 _SESSION_SECONDS = 160  # no more of a session is read
 
@@ -51,8 +51,11 @@ def _wideband_seconds(_: str, clip: Clip) -> float:
     return clip.seconds
 
 
-def choose_held_out(sessions: Sequence[Session], count: int) -> set[tuple[int, str]]:
-    """In each source, up to a third of the speakers: those with most sessions, and then with most audio."""
+def hold_out(sessions: Sequence[Session], count: int) -> tuple[list[Session], list[Session], int]:
+    """The sessions to train on, those that are held out, and the number of speakers in these.
+
+    Each source gives up to a third of its speakers: those with most sessions, and then with most audio.
+    """
     material: dict[int, dict[str, list[float]]] = {}
     for session in sessions:
         clips = clips_in(session.data, Tally(session.name)).map(_wideband_seconds).quietly()
@@ -65,4 +68,5 @@ def choose_held_out(sessions: Sequence[Session], count: int) -> set[tuple[int, s
         raise InputError(
             "calibration needs two held-out speakers of one source; give a source of at least six speakers"
         )
-    return chosen
+    unseen = [each for each in sessions if (each.source, each.speaker) in chosen]
+    return [each for each in sessions if (each.source, each.speaker) not in chosen], unseen, len(chosen)

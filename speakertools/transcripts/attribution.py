@@ -10,7 +10,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+import numpy as np
+
 from speakertools.io.data.turns import Turn
+from speakertools.models.switching import best_choices
 from speakertools.transcripts.units import Unit
 
 NEAR_SECONDS = 1.0  # recognisers' times are often off by half of this
@@ -80,22 +83,13 @@ def _interjector(sentence: Span, near: list[Turn]) -> str | None:
     return inner.speaker if is_nested else None
 
 
-def _best_path(supports: Sequence[dict[str, float]], change_costs: Sequence[float]) -> list[str | None]:
-    """By the Viterbi algorithm. A speaker who is not near a unit has no support from it."""
-    behind: dict[str, float] = {}  # how far each speaker's best path is behind the best one, if nearer than a change
-    steps: list[tuple[str | None, set[str]]] = []  # the leader after each unit, and who came to it without a change
-    for support, cost in zip(supports, change_costs, strict=True):
-        stayers = {name: lag for name, lag in behind.items() if lag < cost}
-        floor = cost if behind else 0
-        totals = {name: support.get(name, 0) - stayers.get(name, floor) for name in stayers | support}
-        leader = max(totals, key=totals.__getitem__, default=None)
-        behind = {name: totals[leader] - total for name, total in totals.items()} if leader else {}
-        steps.append((leader, set(stayers)))
-    path = [steps[-1][0]]
-    for (_, stayed), (leader, _) in pairwise(reversed(steps)):
-        # Units before the first that anyone is near have no leader, and go with the rest of their sentence.
-        path.append(path[-1] if path[-1] in stayed or leader is None else leader)
-    return path[::-1]
+def _best_path(supports: Sequence[dict[str, float]], change_costs: Sequence[float]) -> Sequence[str | None]:
+    """A speaker who is not near a unit has no support from it."""
+    names = list(dict.fromkeys(name for support in supports for name in support))
+    if len(names) < 2:
+        return [next(iter(names), None)] * len(supports)
+    gains = np.array([[support.get(name, 0.0) for name in names] for support in supports])
+    return [names[choice] for choice in best_choices(gains, np.array(change_costs))]
 
 
 def speakers_of(units: Sequence[Unit], turns: Sequence[Turn]) -> Iterator[str | None]:

@@ -19,7 +19,7 @@ _NAME_WORDS = 6  # at most, as in "Dr. Ann van Lee", before any "(she/her)"
 _UNLABELLED_SHARE = 0.2  # of a file's cues, at most, for a single word that starts only one of them to be a label
 # The words with which a spoken or written line most often starts, where a colon follows.
 _HEADINGS = re.compile(
-    r"(note|nb|p\.?s\.?|warning|caution|attention|important|reminder|remember|tip|hint|example|question|answer|q|a"
+    r"(note|nb|p\.?s\.?|warning|attention|important|reminder|remember|tip|hint|example|question|answer|q|a"
     r"|step|chapter|part|item|rule|agenda|topic|subject|title|source|summary|update|first|second|third|next|finally"
     r"|listen|look|wait|well|so|ok|okay|yes|no|now|today|again|problem|solution|result|fact|quote|time|date|music)"
     r"( \w{1,5})?",

@@ -28,7 +28,7 @@ _ENCODINGS = {
 
 class Transcript:
     def __init__(self, path: Path | str) -> None:
-        """It is checked at once, so that a fault shows before any long work."""
+        """It is checked at once, so that an error shows before any long work."""
         self._path = path
         with open_file(path) as file:
             if len(data := file.read(MAX_TRANSCRIPT_BYTES + 1)) > MAX_TRANSCRIPT_BYTES:

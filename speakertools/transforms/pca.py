@@ -4,10 +4,8 @@ import numpy as np
 
 from speakertools.arrays import Floats
 
-_SPARE_DIRECTIONS, _ITERATIONS = (
-    30,
-    3,
-)  # within what Halko, Martinsson and Tropp (2011) advise for a slowly falling spectrum
+# Within what Halko, Martinsson and Tropp (2011) advise for a slowly falling spectrum.
+_SPARE_DIRECTIONS, _ITERATIONS = (30, 3)
 
 
 def leading_directions(centred: Floats, count: int, rng: "np.random.Generator") -> tuple[Floats, Floats]:

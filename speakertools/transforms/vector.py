@@ -47,3 +47,8 @@ class ModelVectors:
 def unit(vectors: Floats) -> Floats:
     """Each row at length 1. A row of zeros stays as it is."""
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-20))
+
+
+def products(enrolled: Floats, tests: Floats, by_row: bool) -> Floats:
+    """(tests, enrolled) dot products, or (tests, 1) where each test meets its own row only."""
+    return np.asarray(np.vecdot(tests, enrolled)[:, None] if by_row else tests @ enrolled.T)

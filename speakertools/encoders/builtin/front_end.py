@@ -8,10 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from speakertools.arrays import Floats, Ints, Mask
-from speakertools.encoders.encoder import MIN_SPEECH_FRAMES, Speech
-from speakertools.features.detection import RATE
 from speakertools.features.mfcc import Filterbank, MfccOptions, dct_matrix, log_filter_blocks, mel_filters, triangles
 from speakertools.features.pitch import pitch_and_voicing
+from speakertools.vad.speech import MIN_SPEECH_FRAMES, RATE, Speech
 
 MEL, LINEAR = 0, 1
 _PITCH_FEATURES = 2

@@ -50,14 +50,16 @@ class Projection:
     network_lda: Floats  # (hidden, size)
     # (size, k): the few directions, such as the speaker's sex, that many speakers share; scaled like `nuisance`
     common: Floats
-    novelty_weights: Floats  # (hidden): how far the network's output says that a recording will stray from its speaker
+    out_of_domain_weights: (
+        Floats  # (hidden): how far the network's output says that a recording will stray from its speaker
+    )
 
     @property
     def size(self) -> int:
         return len(self.nuisance) + int(self.eigen_lda.shape[1] + self.network_lda.shape[1])
 
     def __call__(self, stats: Statistics) -> Floats:
-        """Unit vectors. Before `common` is damped, their cosine is the weighted sum of the three parts' cosines."""
+        """Unit vectors. Before `common` is projected away, their cosine is a weighted sum of the three parts'."""
         centred = along_axes(supervectors(stats, self.band.relevance) - self.supervector_mean, self.feature_axes)
         parts = (
             centred - centred @ self.nuisance @ self.nuisance.T,
@@ -69,6 +71,6 @@ class Projection:
         )
         return unit(joined - joined @ self.common @ self.common.T)
 
-    def novelty(self, stats: Statistics) -> Floats:
-        """In standard deviations of the training pieces. Noise, music, rooms and codecs raise it."""
-        return np.asarray((stats.pooled - self.network_mean) @ self.novelty_weights)
+    def out_of_domain(self, stats: Statistics) -> Floats:
+        """In standard deviations of the training excerpts. Noise, music, rooms and codecs raise it."""
+        return np.asarray((stats.pooled - self.network_mean) @ self.out_of_domain_weights)

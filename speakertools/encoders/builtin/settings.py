@@ -25,14 +25,14 @@ class Band:
 
 @dataclass(frozen=True)
 class Scales:
-    """The frequency scales of one view of a band."""
+    """The frequency scales of one subsystem of a band."""
 
     statistics: int
     network: int
 
 
-# Two views err on different clips. One network, or one supervector, on both scales at once gains nothing.
-VIEWS = (Scales(MEL, LINEAR), Scales(LINEAR, MEL))
+# Two subsystems err on different clips. One network, or one supervector, on both scales at once gains nothing.
+SUBSYSTEMS = (Scales(MEL, LINEAR), Scales(LINEAR, MEL))
 WIDEBAND, TELEPHONE = "wideband", "telephone"
 BANDS = {
     WIDEBAND: Band(
@@ -42,4 +42,4 @@ BANDS = {
         FrontEnd(Analysis(), 48, 200, 3500, (24, 20, 16, 12), 11.0), (13, 4), (1.0, 0.7, 0.7), (0.4, 0.08, 0.52)
     ),
 }
-COMMON_DIRECTIONS = {WIDEBAND: 6, TELEPHONE: 3}  # that are damped in each view's embedding
+COMMON_DIRECTIONS = {WIDEBAND: 6, TELEPHONE: 3}  # that a nuisance projection shortens in each subsystem's embedding

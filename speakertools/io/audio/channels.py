@@ -11,8 +11,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from speakertools.arrays import Floats, Mask
+from speakertools.io.audio.adapters import resampled
 from speakertools.io.audio.decoder import Decoder
-from speakertools.io.audio.views import resampled
 
 MAX_COMPARED = 64  # channels; the work grows with their square
 _RATE = 8000  # Hz

@@ -27,7 +27,7 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Stamped(Generic[Item]):
-    """A piece of sound, such as a decoded packet."""
+    """A chunk of sound, such as a decoded packet."""
 
     item: Item
     seconds: float  # its length
@@ -41,7 +41,7 @@ class Jump:
 
 
 class _Follower(Generic[Item]):
-    """Compares each piece's timestamp with the time at which it would play."""
+    """Compares each chunk's timestamp with the time at which it would play."""
 
     def __init__(self, warn: Warn) -> None:
         self._warn = warn
@@ -49,7 +49,7 @@ class _Follower(Generic[Item]):
         self._followed = self._silence = self._skipped = 0.0
 
     def _lasting_lag(self) -> float:
-        """How late all the waiting pieces are, or how early. One stray timestamp therefore moves nothing."""
+        """How late all the waiting chunks are, or how early. One stray timestamp therefore moves nothing."""
         least = 0.0
         for _, _, offset in self.waiting:
             if offset is not None:
@@ -58,8 +58,8 @@ class _Follower(Generic[Item]):
                 least = min(least or lag, lag, key=abs)
         return least
 
-    def is_in_doubt(self) -> bool:
-        """Whether the first piece is off the clock, as are those after it so far."""
+    def is_undecided(self) -> bool:
+        """Whether the first chunk is off the clock, as are those after it so far."""
         return self.waiting[0][2] is not None and self._lasting_lag() != 0
 
     def release(self) -> tuple[Jump | None, Item]:
@@ -80,13 +80,13 @@ class _Follower(Generic[Item]):
         return None, item
 
 
-def with_jumps(pieces: Iterable[Stamped[Item]], patience: float, warn: Warn) -> Iterator[tuple[Jump | None, Item]]:
-    """Each piece, with the jump that comes before it. A jump counts once it has lasted for `patience` seconds."""
+def with_jumps(chunks: Iterable[Stamped[Item]], patience: float, warn: Warn) -> Iterator[tuple[Jump | None, Item]]:
+    """Each chunk, with the jump that comes before it. A jump counts once it has lasted for `patience` seconds."""
     follower, position = _Follower[Item](warn), 0.0
-    for piece in pieces:
-        follower.waiting.append((piece.item, position, None if piece.timestamp is None else piece.timestamp - position))
-        position += piece.seconds
-        while follower.waiting and (position - follower.waiting[0][1] >= patience or not follower.is_in_doubt()):
+    for chunk in chunks:
+        follower.waiting.append((chunk.item, position, None if chunk.timestamp is None else chunk.timestamp - position))
+        position += chunk.seconds
+        while follower.waiting and (position - follower.waiting[0][1] >= patience or not follower.is_undecided()):
             yield follower.release()
     while follower.waiting:
         yield follower.release()

@@ -22,9 +22,6 @@ _MATROSKA = re.compile(rb"\x1a\x45\xdf\xa3.{1,8}\x42[\x82\x86]", re.DOTALL)
 _FLV = re.compile(rb"FLV\x01[\x01\x04\x05]\0\0\0\x09")
 _MP3_FRAME_COUNT = re.compile(rb"(?:(?:Xing|Info)\0\0\0[\x01\x03\x05\x07\x09\x0b\x0d\x0f]|VBRI.{10})(....)", re.DOTALL)
 _ASF = bytes.fromhex("3026b2758e66cf11a6d900aa0062ce6c")
-_SWF = re.compile(rb"FWS[\x01-\x32]")
-# The starts of VOC, RealMedia and WTV files, which FFmpeg does not read on into when they are joined.
-_PLAIN_SIGNATURES = (b"Creative Voice File\x1a", b".RMF\0\0\0\x12", bytes.fromhex("b7d800203749da11a64e0007e95ead8d"))
 _TRAILER = re.compile(rb"\0?(ID3|TAG|APETAGEX|LIST|id3 )")
 _LONGEST_TRAILER_BYTES = 4096  # of unknown bytes after a WAV's samples that are taken for padding
 _LONGEST_TAG_BYTES = 1 << 28  # ID3's own limit
@@ -39,7 +36,7 @@ class Part:
 
     window: Window
     samples: Window | None = None  # all of them, where the header counts too few
-    doubt: str = ""  # why it may not be whole, where that cannot be known
+    warning: str = ""  # why it may not be whole, where that cannot be known
 
 
 @dataclass(frozen=True)
@@ -88,8 +85,8 @@ class _Chunks:
                 samples = None if true_size == size else window.cut(body + self.lead, true_size - self.lead)
                 return Part(window.cut(0, end), samples)
         streamed = any(size in sizes for sizes in placeholders)
-        doubt = "" if streamed else f"its header counts {size} of {available} bytes, and all were read"
-        return Part(window, window.cut(body + self.lead), doubt)
+        warning = "" if streamed else f"its header counts {size} of {available} bytes, and all were read"
+        return Part(window, window.cut(body + self.lead), warning)
 
     def _end_after(self, window: Window, at: int) -> int | None:
         """Where the file ends if its samples stop at `at`, or `None` if what follows can only be more samples."""
@@ -107,17 +104,17 @@ class _Chunks:
 
 
 def _is_zeros(window: Window, start: int) -> bool:
-    return not any(piece.strip(b"\0") for _, piece in window.pieces(start))
+    return not any(chunk.strip(b"\0") for _, chunk in window.scan(start))
 
 
 def _find(window: Window, start: int, *signatures: tuple[bytes, re.Pattern[bytes]]) -> int:
     """The first offset of any signature, or the window's size. Each has a literal start, which is found faster."""
-    for offset, piece in window.pieces(start, _HEAD_BYTES):
+    for offset, chunk in window.scan(start, _HEAD_BYTES):
         found = []
         for literal, pattern in signatures:
-            at = piece.find(literal)
-            while at >= 0 and not pattern.match(piece, at):
-                at = piece.find(literal, at + 1)
+            at = chunk.find(literal)
+            while at >= 0 and not pattern.match(chunk, at):
+                at = chunk.find(literal, at + 1)
             found += [at] * (at >= 0)
         if found:
             return offset + min(found)
@@ -155,8 +152,8 @@ def _ogg(window: Window) -> Part:
     if at < window.size and not flags & last_page and not _measurer(window.cut(at)):
         raise damaged(f"at byte {at}")
     # Messengers and live streams often leave the mark out.
-    doubt = "" if flags & last_page else "it has no end mark, so it may have been cut short"
-    return Part(window.cut(0, at), doubt=doubt)
+    warning = "" if flags & last_page else "it has no end mark, so it may have been cut short"
+    return Part(window.cut(0, at), warning=warning)
 
 
 def _mp4(window: Window) -> Part:
@@ -193,18 +190,6 @@ def _avi(window: Window) -> Part:
     return Part(window)
 
 
-def _swf(window: Window) -> Part:
-    """FFmpeg takes any bytes for a tag. Whole tags lead to the end tag, at the size that the header gives."""
-    rectangle_bits = 5 + 4 * (int.from_bytes(window.at(8, 1)) >> 3)
-    at = 8 + -(-rectangle_bits // 8) + 4
-    while tag := int.from_bytes(window.at(at, 2), "little"):
-        at += 6 + int.from_bytes(window.at(at + 2, 4), "little") if tag & 0x3F == 0x3F else 2 + (tag & 0x3F)
-    end, declared = at + 2, int.from_bytes(window.at(4, 4), "little")
-    if end > window.size or (end not in (declared, window.size) and not _SWF.match(window.at(end, 4))):
-        raise damaged(f"at byte {min(at, window.size)}")
-    return Part(window.cut(0, end))
-
-
 def _transport_stream(window: Window) -> Part:
     if window.size % _TRANSPORT_PACKET_BYTES:
         raise truncated("its last packet is cut")
@@ -228,8 +213,6 @@ _MEASURERS: dict[bytes, Callable[[Window], Part]] = {
     re.escape(_ASF): _asf,
     _MATROSKA.pattern: _until_repeated(b"\x1a\x45\xdf\xa3", _MATROSKA),
     _FLV.pattern: _until_repeated(b"FLV\1", _FLV),
-    **{re.escape(start): _until_repeated(start, re.compile(re.escape(start))) for start in _PLAIN_SIGNATURES},
-    _SWF.pattern: _swf,
     _OGG.pattern: _ogg,
     _FLAC.pattern: _frames,
     _ID3V2.pattern: _frames,

@@ -16,7 +16,7 @@ _BLOCK_VALUES = 1 << 21  # 8 MB of float32, which bounds a block of many channel
 MAX_LOST_SECONDS = 0.25  # of a lossy recording. Less is a click, such as splices and broadcasts leave.
 _LARGEST_FLOAT_SAMPLE = 1e6  # times full scale; past it, squares of sums overflow float32
 Channel = int | Literal["auto", "mix"]
-Warn = Callable[[str], None]  # takes what is doubtful about a file that can be read
+Warn = Callable[[str], None]  # takes what may be wrong about a file that can be read
 
 
 class Decoder(Protocol):

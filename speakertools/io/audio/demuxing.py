@@ -26,14 +26,10 @@ BARE_STREAMS = {"aac", "ac3", "amr", "dts", "eac3", "loas", "mp3"}
 TIMESTAMPED = ("asf", "dhav", "flv", "live_flv", "matroska", "mov", "mpeg", "mxf", "nut", "ogg", "wtv")
 # Where a short last packet is normal: streamed samples, and captures of a broadcast.
 _OPEN_ENDED = {"aiff", "au", "caf", "ircam", "mp3", "mpegts", "sox", "w64", "wav"}
-# These pass over damaged bytes without a word, and go on at a later time.
-_SKIP_DAMAGE = {"asf", "nut", "rm", "wtv"}
-_LEAST_HOLE_BYTES = 256  # a quarter of a second at 8 kb/s, and more than lies between two whole packets of NUT
+_LEAST_HOLE_BYTES = 256  # a quarter of a second at 8 kb/s
 _SPLIT_PACKETS = 64  # at most, in a block of ASF. One that a hole cuts takes its time from the block after the hole.
 _LAST_PACKET_SECONDS = 1.0  # by which a declared length may pass the last packet's start, as in a slide show
 _TICKS_PER_SECOND = 1_000_000  # of a container's duration
-# Where nothing but sound is stored, with the bytes that may follow the last packet.
-_TRAILER_BYTES = {"mlp": 0, "truehd": 0, "voc": 256}
 _AVI_STREAMED_LENGTH = 1 << 30  # what FFmpeg puts in the header when it writes to a pipe
 # FFmpeg reports a cut only in its log.
 _CUT_MESSAGES = re.compile("Packet corrupt|File ended prematurely|partial file|read_timestamp failed")
@@ -83,10 +79,8 @@ class Demuxer:
             self.format = self._container.format.name
             self._duration_is_a_guess = any("Estimating duration" in text for *_, text in self._log)
         self.tracks: list[AudioStream] = list(self._container.streams.audio)
-        self.has_timestamps, self.start_seconds = (
-            self.format.startswith((*TIMESTAMPED, "avi")),
-            start_seconds(self._container),
-        )
+        self.has_timestamps = self.format.startswith((*TIMESTAMPED, "avi"))
+        self.start_seconds = start_seconds(self._container)
         has_picture = self.has_timestamps and self._container.streams.video
         self.picture_seconds = (self._container.duration or 0) / _TICKS_PER_SECOND if has_picture else 0.0
 
@@ -125,7 +119,7 @@ class Demuxer:
         return self._skipped_bytes > max(_LEAST_HOLE_BYTES, 2 * self._usual_skipped_bytes)
 
     def _demux_watching_bytes(self, stream: "AudioStream") -> Iterator["Packet[AudioStream]"]:
-        """The stream's packets. Before each, `_skipped_bytes` is the longest run of bytes that no stream had."""
+        """FFmpeg passes over damage in ASF without a word. `_skipped_bytes` is the longest run before each packet."""
         reached, seconds = 0, 0.0
         for packet in self._container.demux():
             if packet.pos is not None:
@@ -149,8 +143,8 @@ class Demuxer:
         if self.format.startswith(("mov", "matroska")):  # these can skip the video's bytes
             for other in self._container.streams:
                 other.discard = av.stream.Discard.default if other is stream else av.stream.Discard.all
-        demux = self._demux_watching_bytes if self.format in _SKIP_DAMAGE else self._container.demux
-        previous, ends_in_error, packet_bytes = None, False, 0
+        demux = self._demux_watching_bytes if self.format == "asf" else self._container.demux
+        previous, ends_in_error = None, False
         unchecked: deque[Packet[AudioStream]] = deque(maxlen=_SPLIT_PACKETS)
         try:
             for packet in demux(stream):
@@ -164,25 +158,18 @@ class Demuxer:
                     for pair in pairwise(unchecked):
                         self._check_continuity(*pair)
                     unchecked = deque([packet], _SPLIT_PACKETS)
-                packet_bytes += packet.size
                 yield (previous := packet)
         except av.FFmpegError as error:
             raise damaged(str(error.strerror)) from None
         if self._cut or (ends_in_error and self.format not in _OPEN_ENDED):
             raise damaged(self._cut or self._complaint)
-        if previous is not None:
-            self._check_end(previous, packet_bytes)
+        if previous is not None and self.format == "aac":
+            self._check_end_of_aac(previous)
 
-    def _check_end(self, last: "Packet[AudioStream]", packet_bytes: int) -> None:
-        """Of formats whose packets must account for all the bytes."""
-        end = (last.pos or 0) + last.size
-        if self.format in _TRAILER_BYTES:
-            read = end if self.format == "voc" else packet_bytes  # the others' offsets pass over damage
-            if self._window.size - read > _TRAILER_BYTES[self.format]:
-                raise damaged(f"only {read} of its {self._window.size} bytes can be read")
-        # AAC's offsets count only the bytes that were frames.
-        is_bare_aac = self.format == "aac" and self._window.at(self._window.size - 32, 8) != b"APETAGEX"
-        if is_bare_aac and (skipped := self._window.size - end) > last.size:
+    def _check_end_of_aac(self, last: "Packet[AudioStream]") -> None:
+        """Its offsets count only the bytes that were frames, so what is left over was skipped."""
+        end, has_tag = (last.pos or 0) + last.size, self._window.at(self._window.size - 32, 8) == b"APETAGEX"
+        if not has_tag and (skipped := self._window.size - end) > last.size:
             self.lose(skipped / end * float((last.pts or 0) * last.time_base))
 
     def _check_continuity(self, previous: "Packet[AudioStream]", packet: "Packet[AudioStream]") -> None:

@@ -17,12 +17,12 @@ import numpy as np
 from speakertools.arrays import Floats
 from speakertools.errors import InputError, naming
 from speakertools.io.audio import channels
+from speakertools.io.audio.adapters import InSequence, SomeChannels, mixed, resampled
 from speakertools.io.audio.array import ArrayDecoder
 from speakertools.io.audio.containers import Part, split_joined
 from speakertools.io.audio.decoder import Channel, Sound, Warn
 from speakertools.io.audio.media import open_media
 from speakertools.io.audio.pcm import open_pcm
-from speakertools.io.audio.views import InSequence, SomeChannels, mixed, resampled
 from speakertools.io.audio.wav import read_archived_wav, split_channel_entry
 from speakertools.io.audio.window import Window
 from speakertools.io.files import open_file
@@ -51,8 +51,8 @@ def open_sound_of(window: Window, warn: Warn) -> Sound:
             raise InputError(f"FFmpeg cannot decode this shorten-coded SPHERE file; {remedy}") from None
         raise
     for part in parts:
-        if part.doubt:
-            warn(part.doubt)
+        if part.warning:
+            warn(part.warning)
     if len(sounds) == 1:
         return sounds[0]
     stored, played = InSequence([each.stored for each in sounds]), InSequence([each.played for each in sounds])
@@ -150,9 +150,8 @@ class AudioFile:
             return own[0]
         if len(own) > channels.MAX_COMPARED:
             return None
-        stored = SomeChannels(
-            self.sound.stored, own
-        )  # without the silence of pauses, beside which hiss would stand out
+        # Without the silence of pauses, beside which hiss would stand out.
+        stored = SomeChannels(self.sound.stored, own)
         if (start, stop) == (0, None):
             comparison = channels.compare(stored, 0, None)
         else:

@@ -7,12 +7,12 @@ from typing import IO, TYPE_CHECKING
 
 from speakertools.arrays import Floats
 from speakertools.errors import InputError, naming
+from speakertools.io.audio.adapters import mixed, resampled
 from speakertools.io.audio.clock import with_jumps
 from speakertools.io.audio.decoder import Channel, damaged, require_rate
 from speakertools.io.audio.decoding import SETTLING_PACKETS, gathered, silence, stamped
 from speakertools.io.audio.demuxing import TIMESTAMPED, open_container, start_seconds
 from speakertools.io.audio.tracks import alternative_tracks
-from speakertools.io.audio.views import mixed, resampled
 
 if TYPE_CHECKING:
     from av import AudioFrame, AudioStream

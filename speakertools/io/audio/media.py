@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from speakertools.arrays import Floats
 from speakertools.errors import InputError
+from speakertools.io.audio.adapters import Rewindable, SideBySide, at_rate, resampled, with_channels
 from speakertools.io.audio.clock import TOLERANCE_SECONDS, Jump, OnClock, Stamped, with_jumps
 from speakertools.io.audio.containers import Part, declared_mp3_frames, has_media_signature
 from speakertools.io.audio.decoder import (
@@ -27,7 +28,6 @@ from speakertools.io.audio.decoding import SETTLING_PACKETS, Decoding, gathered,
 from speakertools.io.audio.demuxing import Demuxer
 from speakertools.io.audio.packet_index import PacketIndex, index_packets
 from speakertools.io.audio.tracks import alternative_tracks
-from speakertools.io.audio.views import Rewindable, SideBySide, at_rate, resampled, with_channels
 
 if TYPE_CHECKING:
     from av import AudioFrame, AudioStream
@@ -80,7 +80,7 @@ class MediaTrack:
             raise damaged("its packets cannot be decoded")
         require_rate(self.rate)
 
-    def _pieces(self, index: PacketIndex | None, first: int, kept: int, size: int) -> Iterator[tuple[int, Floats]]:
+    def _chunks(self, index: PacketIndex | None, first: int, kept: int, size: int) -> Iterator[tuple[int, Floats]]:
         """Blocks with their rates. Decoding starts at the packet `first`, and counts from the packet `kept`."""
         demuxer = Demuxer(self._part, self._warn)
         with demuxer.listening():
@@ -98,23 +98,23 @@ class MediaTrack:
             yield from decoding.finish(count, self._declared_packets)
 
         with demuxer:
-            pieces = gathered(decoded(), min(size, block_frames(self.channels)))
+            chunks = gathered(decoded(), min(size, block_frames(self.channels)))
             while True:
                 with demuxer.listening():
-                    piece = next(pieces, None)
-                if piece is None:
+                    chunk = next(chunks, None)
+                if chunk is None:
                     return
-                yield piece
+                yield chunk
 
-    def _uniform(self, pieces: Iterable[tuple[int, Floats]]) -> Iterator[Floats]:
+    def _uniform(self, chunks: Iterable[tuple[int, Floats]]) -> Iterator[Floats]:
         """A broadcast may change its rate or its channels on the way."""
-        for rate, run in groupby(pieces, lambda piece: piece[0]):
+        for rate, run in groupby(chunks, lambda chunk: chunk[0]):
             blocks = (with_channels(block, self.channels) for _, block in run)
             yield from resampled(blocks, require_rate(rate), self.rate, self.channels)
 
     def _from_the_start(self, stop: int | None) -> Iterator[Floats]:
         count = 0
-        for block in self._uniform(self._pieces(None, 0, 0, stop or BLOCK_FRAMES)):
+        for block in self._uniform(self._chunks(None, 0, 0, stop or BLOCK_FRAMES)):
             count += len(block)
             yield block
         self._check_length(count)
@@ -186,7 +186,7 @@ class MediaTrack:
             return trimmed(self._from_the_start(stop), 0, start, stop)
         position = round((index.ends[before] - origin) * self.rate)
         stop = min(self.frames, stop or self.frames)
-        return trimmed(self._uniform(self._pieces(index, first, before + 1, stop - position)), position, start, stop)
+        return trimmed(self._uniform(self._chunks(index, first, before + 1, stop - position)), position, start, stop)
 
 
 def _original_rate(stream: "AudioStream") -> int | None:

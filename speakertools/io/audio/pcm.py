@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from speakertools.arrays import Floats
+from speakertools.io.audio.adapters import Rewindable
 from speakertools.io.audio.containers import Part, is_mpeg_audio
 from speakertools.io.audio.decoder import (
     FULL_SCALE,
@@ -20,7 +21,6 @@ from speakertools.io.audio.decoder import (
     require_sane,
     truncated,
 )
-from speakertools.io.audio.views import Rewindable
 from speakertools.io.audio.window import Window, signals_deferred
 
 # libsndfile reads these too, but stops early in some files, or takes headers for samples.
@@ -111,7 +111,7 @@ def open_pcm(part: Part) -> Decoder | None:
     if part.samples is not None and sound.subtype.startswith(_PLAIN_CODINGS):
         with sound as header:
             sound = _without_header(header, head, part.samples)
-    elif part.samples is not None and (part.doubt or not sound.frames):
+    elif part.samples is not None and (part.warning or not sound.frames):
         sound.close()
         return None
     decoder = PcmDecoder(sound)

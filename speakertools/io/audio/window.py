@@ -38,8 +38,8 @@ class Window:
             self._file.seek(self._start + offset)
             return self._file.read(count)
 
-    def pieces(self, start: int, overlap: int = 0) -> Iterator[tuple[int, bytes]]:
-        """All bytes from `start` on, with each piece's offset."""
+    def scan(self, start: int, overlap: int = 0) -> Iterator[tuple[int, bytes]]:
+        """All bytes from `start` on, with each chunk's offset."""
         return ((offset, self.at(offset, _SCAN_BYTES + overlap)) for offset in range(start, self.size, _SCAN_BYTES))
 
     def for_libsndfile(self) -> "int | Window":

@@ -40,9 +40,8 @@ def optional_tables(path: Path) -> list[Path]:
 def foreign_files(path: Path) -> list[str]:
     """Files that we do not know, and so cannot carry into another directory."""
     known = {*CORE_FILES, *(file.name for file in optional_tables(path))}
-    files = (
-        file for file in path.glob("[!.]*") if file.is_file() and file.suffix != ".ark"
-    )  # scp files point to those
+    # Scp files point to those.
+    files = (file for file in path.glob("[!.]*") if file.is_file() and file.suffix != ".ark")
     return sorted(file.name for file in files if file.name not in known)
 
 

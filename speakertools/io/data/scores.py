@@ -39,10 +39,8 @@ class Scores:
 
     def values_for(self, wanted: "Scores") -> Floats:
         """The values of the other table's pairs, in its order. None may be missing."""
-        rows, columns = (
-            _positions(self.tests, wanted.tests)[wanted.rows],
-            _positions(self.models, wanted.models)[wanted.columns],
-        )
+        rows = _positions(self.tests, wanted.tests)[wanted.rows]
+        columns = _positions(self.models, wanted.models)[wanted.columns]
         codes = self.rows * len(self.models) + self.columns
         order = np.argsort(codes)
         found = order[np.searchsorted(codes[order], rows * len(self.models) + columns).clip(max=len(codes) - 1)]

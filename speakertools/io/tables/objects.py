@@ -96,7 +96,7 @@ def _read_text(stream: IO[bytes], first: bytes) -> Array:
                 if len(rows[-1]) != len(rows[0]):
                     raise InputError(f"row {len(rows) - 1} has {len(rows[-1])} values, not {len(rows[0])}; correct it")
                 if len(rows) * len(rows[0]) > MAX_VALUES:
-                    raise InputError(f"the matrix is past the limit of {MAX_VALUES} values; cut it into pieces")
+                    raise InputError(f"the matrix is past the limit of {MAX_VALUES} values; cut it into parts")
         if line.endswith(b"]"):
             return np.array(rows) if rows else np.zeros((0, 0), np.float32)
         if not (line := _read_line(stream)):

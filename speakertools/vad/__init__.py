@@ -1,0 +1,1 @@
+"""Voice activity detection: which parts of a recording are speech."""
