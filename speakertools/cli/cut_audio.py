@@ -11,7 +11,7 @@ from speakertools.io.tables.text import Map
 from speakertools.pipelines.cutting import AUDIO_RATE, Cutter, audio_frames
 
 
-@command("sid-cut-audio", "sid-cut-audio --vad=ark:vad.ark --first=6 --window=3 datan excerpts")
+@command("sid-cut-audio", "sid-cut-audio --vad=ark:vad.ark --first=6 --window=3 data excerpts")
 @option("--vad", None, "Speech decisions, one for each 10 ms.", metavar="R", required=True)
 @option("--first", None, "Keep at most this many seconds of each speaker's speech.", float, low=0.01)
 @option("--window", None, "Cut whole windows of this many seconds of speech.", float, low=0.01)
