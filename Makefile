@@ -14,7 +14,7 @@ TELEPHONE_TABLES := $(addprefix table-,mllr lda extensions)
 
 .NOTPARALLEL:
 .PHONY: demo install test lint tables report figure-fratio benchmark benchmark-identify benchmark-diarize accuracy
-.PHONY: models table-verification table-diarization $(EMC_TABLES) $(TELEPHONE_TABLES)
+.PHONY: benchmark-everyday models table-verification table-diarization $(EMC_TABLES) $(TELEPHONE_TABLES)
 
 demo: install
 	recipes/mandarin_emc/run.sh --nj "$$NJ" --tables joint
@@ -66,7 +66,7 @@ ifneq ($(filter $(CORPUS),synthetic librispeech librispeech-dev spidre),)
 	$(TELEPHONE)
 endif
 
-# The speech detector, the built-in encoder and CAM++'s back end. The package's own files are not touched.
+# The speech detector, the built-in encoder and the networks' channel model. The package's own files are not touched.
 models: install
 	recipes/models/run.sh --corpora "$${CORPORA:-corpora}" --sounds "$$SOUNDS" --nj "$$NJ" $(OPTIONS)
 
@@ -78,6 +78,9 @@ benchmark-identify: install .venv/installed-benchmark
 
 benchmark-diarize: install .venv/installed-benchmark
 	$(BIN)/python -m benchmarks.diarize_speed $(OPTIONS)
+
+benchmark-everyday: install
+	$(BIN)/python -m benchmarks.everyday $(OPTIONS)
 
 accuracy: install
 	$(BIN)/python -m benchmarks.accuracy $(OPTIONS)

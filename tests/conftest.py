@@ -17,10 +17,18 @@ from helpers import NAMES, ROOT, wav
 signal.signal(signal.SIGINT, signal.default_int_handler)  # which that import took away
 
 os.environ["SID_MODELS"] = str(ROOT / "tests/no models")  # so that no test depends on what is installed
+os.environ.pop("SID_PRECISION", None)
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory, worker_id):
+    """One for the whole run, so that CAM++ is prepared once, and never in the user's own cache."""
+    folder = tmp_path_factory.getbasetemp()
+    os.environ["SID_CACHE"] = str((folder if worker_id == "master" else folder.parent) / "cache")
 
 
 class Shell:

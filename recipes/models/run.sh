@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # shellcheck disable=SC2034,SC2154  # variables are shared with the functions that path.sh loads
-# Trains all that the package ships, into exp/NAME/models: detector.h5, background.h5 and campplus.h5.
+# Trains all that the package ships, into exp/NAME/models: detector.h5, background.h5 and channel.h5.
+# The log of stage 3 has the constants of CAM++'s calibration.
 # Without --data it uses the background speakers of LibriSpeech and speechocean762, as the package's models do.
 #
 # Example: ./run.sh --corpora ~/corpora --sounds ~/sounds
@@ -54,8 +55,9 @@ common+=(${codec_options[@]+"${codec_options[@]}"} --conditions="$conditions" --
 begin_stage 2 "the built-in encoder and its back end"
 step "$exp/builtin" train_model "$exp/data" "${common[@]}" --held-out="$held_out" --network-steps="$network_steps"
 
-begin_stage 3 "the back end of CAM++"
-step "$exp/campplus" train_model "$exp/data" "${common[@]}" --held-out="$network_held_out" --for-network="$network"
+begin_stage 3 "the channel model for networks, and the calibration of CAM++"
+step "$exp/campplus" train_for_network "$exp/data" "$exp/builtin" "${common[@]}" --held-out="$network_held_out" \
+  --for-network="$network"
 
 begin_stage 4 "the three files, under the names that the package has for them"
 step "$exp/models" gather_models "$exp/detector" "$exp/builtin" "$exp/campplus"

@@ -2,7 +2,9 @@ import click
 
 from speakertools.cli.command import command, group
 from speakertools.encoders.hub import get_networks, remove_networks
-from speakertools.encoders.pretrained import NETWORKS, path_of
+from speakertools.encoders.pretrained import CAMPPLUS, NETWORKS, path_of
+from speakertools.errors import InputError
+from speakertools.identify.networks import forget, ready_campplus
 from speakertools.identify.parts import status_of
 from speakertools.io.tables.text import write_lines
 from speakertools.io.tables.tsv import tsv_line
@@ -18,8 +20,15 @@ _names = click.argument("names", type=click.Choice(list(NETWORKS)), nargs=-1, me
 @command("get", "sid-model get", main, needs_arguments=False)
 @_names
 def get(names: tuple[str, ...]) -> None:
-    """Download networks from Hugging Face, or from the mirror in $HF_ENDPOINT, and check them.  [default: both]"""
-    get_networks(names or list(NETWORKS))
+    """Download networks from Hugging Face, or from the mirror in $HF_ENDPOINT, check them and prepare them.
+
+    Without a name it gets both.
+    """
+    errors = dict(get_networks(names or list(NETWORKS)))
+    if CAMPPLUS in errors and not errors[CAMPPLUS]:
+        ready_campplus()
+    if failures := [str(error) for error in errors.values() if error]:
+        raise InputError(". Also, ".join(failures))
 
 
 @command("list", "sid-model list", main, needs_arguments=False)
@@ -36,4 +45,6 @@ def list_networks() -> None:
 @_names
 def remove(names: tuple[str, ...]) -> None:
     """Delete networks. A database that was made with one needs it back.  [default: both]"""
+    if CAMPPLUS in (names or NETWORKS):
+        forget(path_of(CAMPPLUS))
     remove_networks(names or list(NETWORKS))

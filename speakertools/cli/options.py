@@ -1,5 +1,6 @@
 """Options that several commands have."""
 
+import os
 from collections.abc import Callable
 
 from speakertools.cli.command import Function, Parsed, as_one, option
@@ -61,7 +62,7 @@ clips = as_one(
 Clips = Callable[[], Table[Clip]]  # to be called once the other options are checked
 ali = option("--ali", None, "Alignments from sid-align. Without them, the features are decoded here.", metavar="R")
 background = option("--background", None, "A model from sid-background. It implies builtin.", metavar="FILE")
-encoder = option(
+_encoder = option(
     "--encoder",
     None,
     "builtin, campplus or an ONNX file.  [default: a database's own, or campplus if it is installed, or builtin]",
@@ -75,6 +76,21 @@ trained_backend = option(
     "--backend", None, "A back end from sid-backend-train, in place of the encoder's own.", metavar="FILE"
 )
 skip_bad = option("--skip-bad", False, "Skip recordings that cannot be used, and name each.")
+
+
+def _set_precision(precision: str | None, encoder: str | None) -> str | None:
+    if precision:
+        os.environ["SID_PRECISION"] = precision
+    return encoder
+
+
+_precision = option(
+    "--precision",
+    None,
+    "auto runs CAM++ in 8 bits, where that is faster.  [default: $SID_PRECISION, or auto]",
+    ("auto", "float"),
+)
+encoder = as_one("encoder", _set_precision, _encoder, _precision)
 
 
 def system(function: Function) -> Function:

@@ -68,7 +68,7 @@ def _download(name: str, folder: Path) -> Path:
         with path.open("wb") as file:
             _receive(network, file)
         if not is_pinned(path, name):
-            raise InputError(f"it came with a wrong checksum, so nothing was installed; {_TRY_AGAIN}")
+            raise InputError(f"it came with a wrong checksum, so it was not installed; {_TRY_AGAIN}")
     except InputError as error:
         by_hand = f"put {network.file} of huggingface.co/{network.repository} at {path_of(name)}"
         raise InputError(f"cannot get {name}: {error}, or {by_hand}") from None
@@ -92,19 +92,24 @@ def _scratch_in(folder: Path) -> Iterator[Path]:
         os.close(lock)
 
 
-def get_networks(names: Sequence[str]) -> None:
-    """All are downloaded and checked before any takes its place."""
+def get_networks(names: Sequence[str]) -> Iterator[tuple[str, InputError | None]]:
+    """Each name with the error that kept it from being installed, if any. One's failure does not cost the others."""
     folder = models_folder()
-    try:
-        with _scratch_in(folder) as scratch:
-            wanted = {name: NETWORKS[name] for name in names if not is_pinned(path_of(name), name)}
-            for each in wanted.values():
-                log.info("getting %s: %.1f MB, under the licence %s", each.title, each.size / 1e6, each.licence)
-            for name, path in [(name, _download(name, scratch)) for name in wanted]:
-                path.replace(path_of(name))
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}; set SID_MODELS to another folder") from None
-    log.info("%s has %s", folder, " and ".join(dict.fromkeys(names)))
+    for name, network in ((name, NETWORKS[name]) for name in dict.fromkeys(names)):
+        try:
+            with _scratch_in(folder) as scratch:
+                if not is_pinned(path_of(name), name):
+                    log.info(
+                        "getting %s: %.1f MB, under the licence %s", network.title, network.size / 1e6, network.licence
+                    )
+                    _download(name, scratch).replace(path_of(name))
+        except OSError as error:
+            raise InputError(f"cannot write to {folder}: {error.strerror}; set SID_MODELS to another folder") from None
+        except InputError as error:
+            yield name, error
+        else:
+            log.info("%s has %s", folder, name)
+            yield name, None
 
 
 def remove_networks(names: Sequence[str]) -> None:

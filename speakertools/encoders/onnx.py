@@ -1,9 +1,9 @@
 """Pretrained speaker networks from WeSpeaker and 3D-Speaker, run by onnxruntime on Kaldi's filterbank."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -26,6 +26,7 @@ _PROBE_FRAMES = 200
 _SAME_NETWORK_COSINE = 0.999  # of two probes. Exports and processors differ by about 1e-6, and networks by 0.1 or more.
 _MIN_NETWORK_FRAMES = 50  # shorter speech is repeated, since the networks pool over strided time
 _MAX_MEL_BINS = 128
+Network = Callable[[Floats], Floats]  # from (recordings, frames, mel bins) to (recordings, size)
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,14 @@ def _network_input(session: Any) -> NetworkInput:
     return NetworkInput(int(rate), mel_bins, window_type, 1 / FULL_SCALE if normalised == "1" else 1.0, remove_mean)
 
 
-def open_session(path: Path) -> Any:
+def require_size(path: Path) -> None:
     with open_file(path) as file:
         if file.seek(0, 2) > MAX_NETWORK_BYTES:
             raise InputError(f"{path} is past the limit of {MAX_NETWORK_BYTES} bytes for a network; check the path")
+
+
+def open_session(path: Path) -> Any:
+    require_size(path)
     try:
         return new_session(str(path))
     except Exception:  # onnxruntime's errors have no common class
@@ -87,29 +92,49 @@ def is_same_network(first_probe: Floats, second_probe: Floats) -> bool:
     return first_probe.shape == second_probe.shape and float(first_probe @ second_probe) > _SAME_NETWORK_COSINE
 
 
-class OnnxEncoder:
-    def __init__(self, path: Path, settings: NetworkInput | None = None) -> None:
-        """Without `settings`, they follow from the file's metadata."""
-        self.path = path
-        self.name = path.name
-        self._session = open_session(path)
-        with naming(path):
-            declared = _network_input(self._session)
-            self.settings = settings or declared
-            # Its answer to fixed noise tells one network from another, whoever exported it.
-            self.probe = unit(self._run(_probe_input(declared.mel_bins)))[0]
-        self.part_sizes = (len(self.probe),)
+def as_network(session: Any) -> Network:
+    name = session.get_inputs()[0].name
 
-    def _run(self, features: Floats) -> Floats:
+    def run(features: Floats) -> Floats:
         try:
-            output = np.asarray(self._session.run(None, {self._session.get_inputs()[0].name: features[None]})[0], "f4")
+            output = np.asarray(session.run(None, {name: features})[0], np.float32)
         except Exception:
             raise InputError("the network fails on filterbank features; give an export of a speaker encoder") from None
         if output.ndim != 2 or output.shape[1] < 2 or not np.isfinite(output).all() or not output.any():
             raise InputError("the network gives no embedding; give an export of a speaker encoder")
         return output
 
-    def _features(self, speech: Speech) -> Floats:
+    return run
+
+
+def probe_of(network: Network, mel_bins: int, frames: int = _PROBE_FRAMES) -> Floats:
+    """Its answer to noise from a fixed rule. numpy's generators may give other numbers in another version."""
+    numbers = np.arange(frames * mel_bins, dtype=np.int64)
+    noise = (numbers * numbers * 7919 + numbers * 104_729) % 10_007 / 10_007 * 8 - 4
+    return np.asarray(unit(network(noise.astype(np.float32).reshape(1, frames, mel_bins)))[0])
+
+
+@dataclass(frozen=True)
+class OnnxEncoder:
+    path: Path
+    name: str
+    settings: NetworkInput
+    probe: Floats  # of the float network. It tells one network from another, whoever exported it.
+    network: Network
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        """The file as it is, with the settings in its metadata."""
+        session = open_session(path)
+        with naming(path):
+            settings, network = _network_input(session), as_network(session)
+            return cls(path, path.name, settings, probe_of(network, settings.mel_bins), network)
+
+    @property
+    def part_sizes(self) -> tuple[int, ...]:
+        return (len(self.probe),)
+
+    def features(self, speech: Speech) -> Floats:
         import soxr
 
         settings, marks, spoken = self.settings, speech.frame_marks(), speech.spoken()
@@ -126,18 +151,10 @@ class OnnxEncoder:
         return features[kept]
 
     def encode(self, stretches: Iterable[Speech], widest_suffices: bool = False) -> Iterator[Encoding]:
-        spoken = ((each, self._features(each)) for each in stretches if each.frame_marks().sum() >= MIN_SPEECH_FRAMES)
+        spoken = ((each, self.features(each)) for each in stretches if each.frame_marks().sum() >= MIN_SPEECH_FRAMES)
         for chunk in batched(spoken, lambda pair: len(pair[1]), self.settings.chunk_frames):
             speech, features = [each for each, _ in chunk], np.concatenate([frames for _, frames in chunk])
             features = features - features.mean(axis=0) if self.settings.remove_mean else features
-            vector = self._run(np.resize(features, (max(len(features), _MIN_NETWORK_FRAMES), features.shape[1])))
+            vector = self.network(np.resize(features, (1, max(len(features), _MIN_NETWORK_FRAMES), features.shape[1])))
             seconds = sum(each.frame_marks().sum() / FRAMES_PER_SECOND for each in speech)
             yield Encoding(speech, [vector], [seconds], [0])
-
-
-def _probe_input(mel_bins: int) -> Floats:
-    """Noise from a fixed rule. numpy's generators may give other numbers in another version."""
-    numbers = np.arange(_PROBE_FRAMES * mel_bins, dtype=np.int64)
-    return np.asarray((numbers * numbers * 7919 + numbers * 104_729) % 10_007 / 10_007 * 8 - 4, np.float32).reshape(
-        -1, mel_bins
-    )

@@ -2,17 +2,20 @@
 
 import hashlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from speakertools.encoders.onnx import OnnxEncoder
+from speakertools.arrays import Floats
+from speakertools.encoders.onnx import OnnxEncoder, probe_of
 from speakertools.errors import InputError
 
 CAMPPLUS, SEGMENTATION = "campplus", "segmentation"
 # The first values of CAM++'s answer to the probe, which tell it from other networks whoever exported it.
 _CAMPPLUS_FINGERPRINT = (-0.097, -0.054, 0.098, -0.073, -0.062, 0.074, -0.058, -0.051)
+# The same for a probe that does not fill the last pooling window, which older versions of onnxruntime get wrong.
+_SHORT_PROBE_FRAMES, _SHORT_FINGERPRINT = 70, (-0.137, -0.048, 0.109, -0.087, -0.062, 0.067, -0.058, -0.047)
 _FINGERPRINT_TOLERANCE = 0.005
 
 
@@ -40,11 +43,11 @@ NETWORKS = {
     SEGMENTATION: Pretrained(
         "pyannote's segmentation-3.0, (c) CNRS",
         "MIT",
-        "csukuangfj/sherpa-onnx-pyannote-segmentation-3-0",
-        "9403a6902bb58e3d5ae8c7e77c3422de279db2e0",
-        "model.onnx",
-        5_992_913,
-        "220ad67ca923bef2fa91f2390c786097bf305bceb5e261d4af67b38e938e1079",
+        "onnx-community/pyannote-segmentation-3.0",
+        "main",  # which may move on, so the checksum is the pin
+        "onnx/model.onnx",
+        5_986_908,
+        "057ee564753071c0b09b5b611648b50ac188d50846bff5f01e9f7bbf1591ea25",
     ),
 }
 
@@ -59,26 +62,32 @@ def path_of(name: str) -> Path:
     return models_folder() / f"{name}.onnx"
 
 
+def checksum_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def is_pinned(path: Path, name: str) -> bool:
     """Whether it is the very file that `sid-model get` fetches."""
-    if not path.is_file() or path.stat().st_size != NETWORKS[name].size:
-        return False
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() == NETWORKS[name].sha256
+    return path.is_file() and path.stat().st_size == NETWORKS[name].size and checksum_of(path) == NETWORKS[name].sha256
+
+
+def _starts_with(probe: Floats, fingerprint: tuple[float, ...]) -> bool:
+    return len(probe) >= len(fingerprint) and np.allclose(
+        probe[: len(fingerprint)], fingerprint, 0, _FINGERPRINT_TOLERANCE
+    )
+
+
+def pools_rightly(campplus: OnnxEncoder) -> bool:
+    return _starts_with(probe_of(campplus.network, campplus.settings.mel_bins, _SHORT_PROBE_FRAMES), _SHORT_FINGERPRINT)
 
 
 def open_network(path: Path) -> OnnxEncoder:
-    """Any file. If it proves to be CAM++, it has that name."""
-    encoder = OnnxEncoder(path)
-    start = encoder.probe[: len(_CAMPPLUS_FINGERPRINT)]
-    answers_alike = len(start) == len(_CAMPPLUS_FINGERPRINT) and np.allclose(
-        start, _CAMPPLUS_FINGERPRINT, 0, _FINGERPRINT_TOLERANCE
-    )
-    if answers_alike or is_pinned(path, CAMPPLUS):
-        encoder.name = CAMPPLUS
-    elif encoder.name == CAMPPLUS:
-        encoder.name = f"{CAMPPLUS}.onnx"
-    return encoder
+    """Any file, as it is. If it proves to be CAM++, it has that name."""
+    encoder = OnnxEncoder.open(path)
+    if _starts_with(encoder.probe, _CAMPPLUS_FINGERPRINT) or is_pinned(path, CAMPPLUS):
+        return replace(encoder, name=CAMPPLUS)
+    return replace(encoder, name=f"{CAMPPLUS}.onnx") if encoder.name == CAMPPLUS else encoder
 
 
 def open_campplus() -> OnnxEncoder:

@@ -3,6 +3,7 @@
 import logging
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from speakertools.backend.cosine import CosineBackend
@@ -17,16 +18,16 @@ from speakertools.encoders.pretrained import (
     is_pinned,
     models_folder,
     open_campplus,
-    open_network,
     path_of,
 )
 from speakertools.errors import InputError
+from speakertools.identify.networks import ready_campplus, ready_network
 from speakertools.io.files import head_of
 from speakertools.io.hdf5 import kind_in
 from speakertools.io.names import escaped
 from speakertools.io.tables.streams import is_command
 from speakertools.store import plda, version_1
-from speakertools.store.backend import CAMPPLUS_BACKEND, TrainedBackend, read_backend
+from speakertools.store.backend import TrainedBackend, read_backend
 from speakertools.store.background import read_background
 from speakertools.store.database import Database, NetworkRecord
 
@@ -50,8 +51,8 @@ def choose_encoder(encoder: Name = None, background: Name = None) -> tuple[AnyEn
         return model.encoder, model.backend
     if encoder != CAMPPLUS and not os.path.exists(encoder):
         raise InputError(f"there is no encoder or file {encoder}; give {BUILTIN}, {CAMPPLUS} or an ONNX file")
-    network = open_campplus() if encoder == CAMPPLUS else open_network(Path(encoder))
-    return network, read_backend(CAMPPLUS_BACKEND).backend if network.name == CAMPPLUS else CosineBackend()
+    network = ready_campplus() if encoder == CAMPPLUS else ready_network(Path(encoder))
+    return network.encoder, network.backend()
 
 
 def choose_segmenter(segmentation: Name, encoder: Encoder) -> Segmenter:
@@ -89,10 +90,10 @@ def _find_network(record: NetworkRecord, beside: Path) -> OnnxEncoder:
     places = [Path(record.path), models_folder() / file_name, beside / file_name] if record.path else []
     for path in filter(Path.is_file, places):
         with suppress(InputError):
-            if is_same_network((network := open_network(path)).probe, record.probe):
+            if is_same_network((network := ready_network(path).encoder).probe, record.probe):
                 return network
     if record.name == CAMPPLUS:
-        return open_campplus()
+        return ready_campplus().encoder
     raise InputError(f"its network is no longer at {record.path}; give that file's place with --encoder")
 
 
@@ -110,7 +111,7 @@ def encoder_of(database: Database, path: Path | str, encoder: Name = None, backg
             f"it has {other}, whose embeddings cannot be compared with these; leave out {option}, or use a new database"
         )
     if isinstance(found, OnnxEncoder) and isinstance(own, NetworkRecord):
-        found.settings = own.settings
+        return replace(found, settings=own.settings)
     return found
 
 
@@ -131,14 +132,15 @@ def read_backend_for(path: Path | str, encoder: BuiltinEncoder | NetworkRecord) 
 
 
 def choose_backend(name: str | None, background: Name = None) -> TrainedBackend | PldaBackend | None:
-    """An encoder's own back end, which needs no network, a file from sid-backend-train, or Kaldi's PLDA."""
+    """An encoder's own back end, a file from sid-backend-train, or Kaldi's PLDA."""
     if name == BUILTIN or (background and not name):
         model = read_background(background)
         return TrainedBackend(model.backend, model.encoder.part_sizes, model.encoder.probe)
     if background:
         raise InputError(f"a background model is for the back end {BUILTIN}; leave out --background or --backend")
     if name == CAMPPLUS:
-        return read_backend(CAMPPLUS_BACKEND)
+        network = ready_campplus()
+        return TrainedBackend(network.backend(), network.encoder.part_sizes, network.encoder.probe)
     if not name:
         return None
     if is_command(name) or plda.is_kaldi_plda(head_of(name)):

@@ -27,6 +27,7 @@ FORMAT_VERSIONS = {
     "PLDA back end": 1,
     "background model": 2,
     "speaker database": 2,
+    "prepared network": 1,
 }
 MAX_DATASET_BYTES = 1 << 32
 Contents = Mapping[str, Array | list[str] | str | float]
@@ -134,6 +135,9 @@ class Hdf5Reader:
 
     def ints(self, name: str, *shape: int | None) -> Array:
         return self._read(name, shape, "iu")
+
+    def bytes(self, name: str) -> bytes:
+        return self._read(name, (None,), "u").tobytes()
 
     def number(self, name: str) -> float:
         return float(self._read(name, (1,), "fiub")[0])

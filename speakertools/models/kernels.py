@@ -14,12 +14,14 @@ _FLOAT, _INT_ATTRIBUTE, _INTS_ATTRIBUTE, _IR_VERSION, _OPSET = 1, 2, 7, 8, 13
 _LEAST_POSTERIOR = np.array(1e-13, np.float32)  # less is lost next to 1, and products of denormals are very slow
 
 
-def new_session(model: str | bytes) -> Any:
-    """From a path or a serialised graph."""
+def new_session(model: str | bytes, is_optimised: bool = False) -> Any:
+    """From a path or a serialised graph. One that is optimised already loads sooner."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # --num-threads spreads whole items instead
+    if is_optimised:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 4
     options.enable_mem_pattern = False  # which keeps a plan for every size of input
     onnxruntime.disable_telemetry_events()

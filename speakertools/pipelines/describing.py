@@ -26,7 +26,7 @@ from speakertools.io.tables.streams import is_command, split_offset
 from speakertools.io.tables.text import read_entries, read_lines
 from speakertools.models.gmm import Gmm
 from speakertools.models.hmm import PhoneHmm, gaussians_of
-from speakertools.store import plda
+from speakertools.store import plda, prepared
 from speakertools.store.backend import read_backend
 from speakertools.store.background import read_background
 from speakertools.store.database import read_database
@@ -146,6 +146,7 @@ _HDF5_FACTS: dict[str, Callable[[str], Facts]] = {
         **_of_backend(own.backend),
     },
     "speaker database": _of_database,
+    prepared.KIND: lambda path: {"precision": "int8" if prepared.read_prepared(path).quantised else "float"},
 }
 
 

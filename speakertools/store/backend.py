@@ -15,7 +15,7 @@ from speakertools.errors import InputError
 from speakertools.io.hdf5 import Contents, Hdf5Reader, in_group, open_hdf5, write_hdf5
 from speakertools.store.precision import bytewise, halved, read_bytewise
 
-CAMPPLUS_BACKEND = Path(__file__).with_name("campplus.h5")  # from `make models`
+_SHIPPED_CHANNEL_MODEL = Path(__file__).with_name("channel.h5")  # from `make models`
 KIND = "back end"
 # Files keep the names that they were released with. A term's name is made of these words.
 _RANGES = {"seconds_range": "seconds_range", "out_of_domain_range": "novelty_range", "ratio_range": "ratio_range"}
@@ -119,3 +119,12 @@ def write_backend(path: Path | str, trained: TrainedBackend) -> None:
     probe = {} if trained.encoder_probe is None else {"encoder_probe": trained.encoder_probe}
     contents = {"part_sizes": np.array(trained.part_sizes), **probe, **backend_contents(trained.backend)}
     write_hdf5(path, KIND, contents, private=True)
+
+
+def read_shipped_channel_model() -> ChannelModel:
+    return read_backend(_SHIPPED_CHANNEL_MODEL).backend.channel_models[0]
+
+
+def write_channel_model(path: Path | str, model: ChannelModel) -> None:
+    """One that reads no embedding, as a back end that has nothing else."""
+    write_backend(path, TrainedBackend(CosineBackend("channel", channel_models=(model,)), (len(model.axes),), None))

@@ -17,12 +17,12 @@ from speakertools.encoders.builtin.encoder import BuiltinEncoder
 from speakertools.encoders.onnx import NetworkInput
 from speakertools.errors import InputError
 from speakertools.features.bandwidth import MIN_WIDEBAND_HZ
-from speakertools.features.mfcc import WINDOW_TYPES
 from speakertools.io.hdf5 import Contents, Hdf5Reader, in_group, open_hdf5, write_hdf5
 from speakertools.store import version_1
 from speakertools.store.backend import backend_contents, read_backend_group
 from speakertools.store.background import encoder_contents, read_encoder_group
 from speakertools.store.detector import detector_contents, read_detector, read_detector_group
+from speakertools.store.prepared import read_network_input
 from speakertools.vad.network import NetworkDetector
 
 _KIND = "speaker database"
@@ -177,21 +177,8 @@ def empty_database(
 
 
 def _read_network(file: Hdf5Reader) -> NetworkRecord:
-    name, path, window_type = (file.strings(dataset, 1)[0] for dataset in ("name", "path", "window_type"))
-    settings = NetworkInput(
-        int(file.number("sample_rate")),
-        int(file.number("mel_bins")),
-        window_type,
-        file.number("sample_scale"),
-        bool(file.number("remove_mean")),
-        file.number("level"),
-        int(file.number("chunk_frames")),
-        int(file.number("pause_frames")),
-        file.number("pause_depth"),
-    )
-    if window_type not in WINDOW_TYPES or settings.sample_rate not in (8000, 16000):
-        raise InputError("its network's settings are not possible; write the file again")
-    return NetworkRecord(name, path, file.floats("probe", None), settings)
+    name, path = (file.strings(dataset, 1)[0] for dataset in ("name", "path"))
+    return NetworkRecord(name, path, file.floats("probe", None), read_network_input(file))
 
 
 def _digests(file: Hdf5Reader, prefix: str) -> dict[str, str]:

@@ -19,15 +19,5 @@ BUILTIN_MARGINS = {
 # The wide band still tells voices apart where all share a codec or a filter.
 BUILTIN_SHRINKAGES = MildShrinkage(1.0, 3.0, 0.62, in_set_share=2.0), MildShrinkage(0.8, 1.8, 0.6)
 
-CAMPPLUS_MARGINS = {
-    "offset": -1.8,  # a name takes more
-    # With few enrolled, nothing shows what a stranger shares with them, such as an accent. So only with many is that
-    # given back, to a cosine from 0.7 up, and a good match gains more: it may have thousands to stand out from.
-    "in_set": -1.6,
-    "score_by_in_set": 5.0,
-    "test_in_set": -2.0,  # the fit takes only three quarters of what all speakers share out of the score
-    "lone_bias": -1.0,  # a channel that training lacked raises scores more than is estimated
-}
-CAMPPLUS_SHRINKAGES = (MildShrinkage(1.1, 2.8, 0.75),)
-CAMPPLUS_NUISANCE_TOLERANCE = 0.002  # with less, voices are projected away too, and clean speech has more errors
-CAMPPLUS_OUT_OF_DOMAIN_SCALE = 0.5  # of each side's vector. Most channels that are out of domain do CAM++ no harm.
+NETWORK_MARGINS = {"offset": -1.3}  # a name takes more
+NETWORK_NUISANCE_TOLERANCE = 0.0005  # with less, voices are projected away too, and clean speech has more errors

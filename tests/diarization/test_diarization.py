@@ -16,6 +16,7 @@ from conftest import Shell, require_program, require_test_data
 from helpers import ffmpeg, tsv, wav, write
 from hypothesis import given
 from hypothesis import strategies as st
+from networks import campplus_without_projection
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import adjusted_rand_score
@@ -30,7 +31,6 @@ from speakertools.identify import Speakers, cluster, diarize, find, talk_times, 
 from speakertools.io.data.turns import Turn, read_labels
 from speakertools.models.linkage import average_linkage
 from speakertools.pipelines.vectors import as_embeddings
-from speakertools.store.backend import CAMPPLUS_BACKEND, read_backend
 
 ENCODERS = ["builtin", "campplus"]
 
@@ -69,7 +69,7 @@ def planted_labels(count, turns, room=0.0, **limits):
     subsegments = [Subsegment(at, at + 150, 0, 0, np.array([[at, at + 150]]), False) for at in starts]
     embeddings = as_embeddings([(vector, None) for vector in vectors], None)
     embeddings.seconds[:] = 1.5
-    backend = read_backend(CAMPPLUS_BACKEND).backend
+    backend = campplus_without_projection()
     return truth, Clustering(Layout(subsegments), embeddings, backend, NETWORK_SETTINGS, **limits).labels()
 
 

@@ -1,4 +1,4 @@
-"""sid-model, against a server on the loopback address that answers as the hub does."""
+"""sid-model, against a server on the loopback address that answers as the hub does, and once against the hub."""
 
 import hashlib
 import http.server
@@ -9,20 +9,22 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from conftest import require_test_data
 from helpers import write
 
 from speakertools.encoders.pretrained import NETWORKS
 
 CONTENTS = {name: name.encode() * 5000 for name in NETWORKS}
-# The command, with the pins of these small files in place of the real ones.
+# The command, with the pins of these small files in place of the real ones. They cannot be prepared.
 COMMAND = """
 import dataclasses, hashlib
-from speakertools.cli.model import main
+from speakertools.cli import model
 from speakertools.encoders.pretrained import NETWORKS
 for name, network in NETWORKS.items():
     data = name.encode() * 5000
     NETWORKS[name] = dataclasses.replace(network, size=len(data), sha256=hashlib.sha256(data).hexdigest())
-main()
+model.ready_campplus = lambda: print('prepared')
+model.main()
 """
 
 
@@ -73,8 +75,9 @@ def installed():
 
 
 def test_get_list_and_remove(sh, hub):
-    log = sh("python home/model.py get").stderr
-    assert all(word in log for word in ("MB", "Apache-2.0", "MIT"))
+    result = sh("python home/model.py get")
+    assert result.stdout == "prepared\n"
+    assert all(word in result.stderr for word in ("MB", "Apache-2.0", "MIT"))
     assert installed() == {f"{name}.onnx": data for name, data in CONTENTS.items()}
     assert {token for _, token in hub.requests} == {None}
     hub.requests.clear()
@@ -91,10 +94,12 @@ def test_get_list_and_remove(sh, hub):
     [(b"x" * 60000, "wrong checksum"), (403, "answered 403"), (404, "answered 404")],
     ids=["changed", "403", "404"],
 )
-def test_a_refusal_or_a_wrong_file_installs_nothing(sh, hub, answer, phrase):
-    hub.answers["segmentation"] = answer
-    assert sh.fails("python home/model.py get", "segmentation", phrase, "try again").stderr.count("\n") == 3
-    assert installed() == {}
+def test_a_refusal_or_a_wrong_file_costs_only_that_network(sh, hub, answer, phrase):
+    for failing, other in ("segmentation", "campplus"), ("campplus", "segmentation"):
+        hub.answers = {**CONTENTS, failing: answer}
+        sh.fails("python home/model.py get", f"cannot get {failing}", phrase, "try again")
+        assert installed() == {f"{other}.onnx": CONTENTS[other]}
+        sh("sid-model remove")
 
 
 def test_offline_is_one_line(sh, hub):
@@ -136,7 +141,7 @@ def test_a_download_stops_at_its_pinned_size(sh, hub):
                 sent.append(request.wfile.write(bytes(1 << 20)))
 
     hub.answers["campplus"] = send_far_too_much
-    sh.fails("python home/model.py get", "larger than its 40000 bytes")
+    sh.fails("python home/model.py get campplus", "larger than its 40000 bytes")
     assert len(sent) < 50  # what the system's buffers take
     assert installed() == {}
 
@@ -173,3 +178,15 @@ def test_no_other_command_goes_online(here, hub):
     here("sid-enroll people new.h5; sid-identify new.h5 clips; sid-model list")
     here.fails("sid-enroll --encoder=campplus people other.h5", "sid-model get")
     assert not hub.requests
+
+
+@pytest.mark.skipif(not os.environ.get("SID_REQUIRE_TOOLS"), reason="it goes online, which only CI may")
+def test_the_segmentation_network_comes_from_the_real_hub_and_gives_the_turns_of_the_earlier_file(sh):
+    data = require_test_data()
+    assert "segmentation\tinstalled\t" in sh("export SID_MODELS=new; sid-model get segmentation; sid-model list").stdout
+    new, earlier = (
+        sh(f"sid-diarize --encoder=builtin --segmentation={folder}/segmentation.onnx {data}/meetings/dev00.flac").stdout
+        for folder in ("new", data / "models")
+    )
+    assert new.count("SPEAKER") >= 2
+    assert new == earlier

@@ -31,7 +31,7 @@ def test_one_run_trains_all_that_the_package_ships_and_the_files_name_people(her
     )
     for backend, parts in (
         (read_background(folder / "background.h5").backend, 2),
-        (read_backend(folder / "campplus.h5").backend, 1),
+        (read_backend(folder / "../campplus/backend.h5").backend, 1),
     ):
         assert len(backend.channel_models) == len(backend.shrinkages) == parts
     assert (
@@ -42,7 +42,10 @@ def test_one_run_trains_all_that_the_package_ships_and_the_files_name_people(her
         )
         >= 4
     )
-    for system in f"--background={folder}/background.h5", f"--encoder=tiny.onnx --backend={folder}/campplus.h5":
+    for system in (
+        f"--background={folder}/background.h5",
+        f"--encoder=tiny.onnx --backend={folder}/../campplus/backend.h5",
+    ):
         here(f"rm -f new.h5; sid-enroll {system} people new.h5")
         rows = answers(here, "--closed-set new.h5 clips")
         assert np.mean([Path(row["file"]).stem == row["speaker"] for row in rows]) >= 0.75

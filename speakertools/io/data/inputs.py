@@ -10,11 +10,14 @@ from typing import TypeVar
 from speakertools.errors import InputError
 from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.folders import list_recordings
-from speakertools.io.data.recordings import STDIN, Clip, clips_of_files, read_clips
+from speakertools.io.data.recordings import STDIN, Clip, clip_of_file, read_clips, table_of_files
 from speakertools.io.tables.specifiers import is_specifier
 from speakertools.io.tables.table import Table, Tally
+from speakertools.parallel import forked_map, ordered_map
 
 Result = TypeVar("Result")
+
+_MOST_FILES_OF_A_TURN, _LEAST_TURNS = 4, 25  # of each process, so that all end at about the same time
 
 
 class Inputs:
@@ -50,27 +53,37 @@ class Inputs:
         return {file: stem if uses[stem] == 1 else file for file, stem in stems.items()}
 
     @cached_property
-    def _tables(self) -> list[Table[Clip]]:
+    def _tables(self) -> list[Table[Clip] | list[str]]:
         """Files and folders that follow each other make one, so that threads can share them. No audio is read yet."""
-        tables = []
+        tables: list[Table[Clip] | list[str]] = []
         for is_table, names in groupby(self._files, lambda name: self._files[name] is None):
             if not is_table:
-                files = [file for name in names for file in self._files[name] or []]
-                tables.append(clips_of_files(files, Tally("", self.tally.permissive), self._channel))
+                tables.append([file for name in names for file in self._files[name] or []])
                 continue
             for name in names:
-                tables.append(read_clips(name, self._segments, self._channel))
-                tables[-1].tally.permissive |= self.tally.permissive
+                tables.append(table := read_clips(name, self._segments, self._channel))
+                table.tally.permissive |= self.tally.permissive
         return tables
 
     @property
     def listed(self) -> int:
         """How many recordings there are, but for those of archives, which show only as they are read."""
-        return sum(table.size or 0 for table in self._tables)
+        return sum(len(each) if isinstance(each, list) else each.size or 0 for each in self._tables)
+
+    def _map_files(self, files: list[str], function: Callable[[str, Clip], Result], threads: int) -> Table[Result]:
+        """In processes, each of which opens its own files. Threads would wait for Python's lock much of the time."""
+        spread = forked_map if len(files) > 1 and STDIN not in files else ordered_map  # a child has no standard input
+        table = table_of_files(files, Tally("", self.tally.permissive))
+        share = 1 / min(_MOST_FILES_OF_A_TURN, 1 + len(files) // (_LEAST_TURNS * threads))
+        return table.map(
+            lambda _, file: function(file, clip_of_file(file, self._channel)), threads, lambda _: share, spread
+        )
 
     def map(self, function: Callable[[str, Clip], Result], threads: int) -> Iterator[tuple[str, Result]]:
         for clips in self._tables:
-            table = clips.map(function, threads)
+            table = (
+                self._map_files(clips, function, threads) if isinstance(clips, list) else clips.map(function, threads)
+            )
             yield from table.maybe_empty()
             self.tally.done += table.tally.done
             self.tally.failed += table.tally.failed

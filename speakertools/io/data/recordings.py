@@ -103,10 +103,18 @@ def clips_of(wav: Map[str], segments: Map[Segment] | None, tally: Tally, channel
     )
 
 
+def clip_of_file(file: str, channel: Channel) -> Clip:
+    """A name is never run."""
+    return Clip(AudioFile(file if file == STDIN else Path(file)), channel)
+
+
+def table_of_files(files: Collection[str], tally: Tally) -> Table[str]:
+    """Each is its own key."""
+    return Table(((file, file) for file in files), tally, len(files))
+
+
 def clips_of_files(files: Collection[str], tally: Tally, channel: Channel) -> Table[Clip]:
-    """Plain files, each its own key. A name is never run."""
-    paths = Table(((file, file if file == STDIN else Path(file)) for file in files), tally, len(files))
-    return paths.map(lambda _, path: Clip(AudioFile(path), channel))
+    return table_of_files(files, tally).map(lambda _, file: clip_of_file(file, channel))
 
 
 def audio_problems(wav: Map[str], segments: Map[Segment] | None) -> Iterator[tuple[str, InputError | None]]:

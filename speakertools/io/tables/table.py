@@ -100,7 +100,11 @@ class Table(Generic[Value]):
         return iter(self._items)
 
     def map(
-        self, function: Callable[[str, Value], Result], threads: int = 1, share: Callable[[Value], float] = lambda _: 1
+        self,
+        function: Callable[[str, Value], Result],
+        threads: int = 1,
+        share: Callable[[Value], float] = lambda _: 1,
+        spread: Callable[..., Iterator[Any]] = ordered_map,
     ) -> "Table[Result]":
         """Apply `function(key, value)`. An error of its gets the table's name and the key.
 
@@ -113,7 +117,9 @@ class Table(Generic[Value]):
             except InputError as error:
                 return error
 
-        return self.map_batches(lambda batch: [attempt(*item) for item in batch], share, int(threads > 1), threads)
+        return self.map_batches(
+            lambda batch: [attempt(*item) for item in batch], share, int(threads > 1), threads, spread
+        )
 
     def map_batches(
         self,
