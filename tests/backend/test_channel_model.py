@@ -23,7 +23,7 @@ from speakertools.backend.protocol import Side
 from speakertools.identify import UNKNOWN, enroll
 from speakertools.store.backend import TrainedBackend, read_backend, write_backend
 from speakertools.store.background import read_background
-from speakertools.training.degraded_set import DegradedSet, channel_axes, mean_scores, with_nuisances
+from speakertools.training.degraded_set import channel_axes, mean_scores, nuisance_axes
 from speakertools.transforms.vector import unit
 
 SHIPPED = read_background()
@@ -39,7 +39,7 @@ def test_planted_directions_of_channels_are_found_and_projected_away_and_those_o
     np.testing.assert_allclose(squares, [6.25, 2.25, 0], atol=0.4)
 
     rows = replace(Embeddings.zeros(len(vectors), (30,)), vectors=unit(vectors))
-    projected = with_nuisances(CosineBackend(), DegradedSet(rows, np.zeros(3000, bool)), 0.005, 0)
+    projected = CosineBackend(nuisances=(nuisance_axes(rows.vectors, 0.005, 0),))
     before, after = (np.diag(mean_scores(backend, rows, 0)).mean() for backend in (CosineBackend(), projected))
     assert before > 0.14 > 0.03 > after
     write_backend(path := tmp_path / "backend.h5", TrainedBackend(projected, (30,), None))

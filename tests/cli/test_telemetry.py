@@ -34,6 +34,7 @@ def test_a_new_home_folder_stays_empty(unset, voices, job):
     if not shutil.which("unshare") or subprocess.run(["unshare", "-rn", "true"], check=False).returncode:
         pytest.skip("this system cannot start a process without a network")
     unset.env["SID_MODELS"] = str(require_test_data() / "models")  # the built-in encoder does not load onnxruntime
+    unset.env["SID_CACHE"] = os.environ["SID_CACHE"]  # the one thing that we ourselves would keep there
     wav("a.wav", voices[0][0])
     wav("b.wav", voices[0][1])
     unset(f"unshare -rn env {job}")

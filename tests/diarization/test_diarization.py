@@ -307,7 +307,7 @@ def test_live_answers_come_before_the_audio_ends(talk, sh):
 def test_a_long_recording_shows_its_progress(talk, sh):
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, 80))
-    wav("long.wav", np.tile(soundfile.read(talk / "talks/talk0-3.wav")[0], 3))
+    wav("long.wav", np.tile(soundfile.read(talk / "talks/talk0-3.wav")[0], 12))  # a bar waits a second
     assert sh.start("sid-diarize --segmentation=detector long.wav >found.rttm", stderr=theirs).wait() == 0
     assert b"hearing voices" in os.read(ours, 4096)
     assert len(talk_times(read_labels("found.rttm")["long"])) == 3

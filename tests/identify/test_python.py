@@ -1,7 +1,7 @@
 """The Python face takes what notebooks have."""
 
 import io
-import threading
+import multiprocessing
 from pathlib import Path
 
 import numpy as np
@@ -92,6 +92,6 @@ def test_mistakes_say_what_to_give(home, audio, message):
 
 def test_threads_share_files_that_are_named_one_by_one(here):
     """Neither file can finish until the other has started."""
-    meeting = threading.Barrier(2, timeout=20)
+    meeting = multiprocessing.get_context("fork").Barrier(2, timeout=20)
     inputs = Inputs(["clips/Dan.FLAC", "clips/Ann Lee.FLAC"], None, "auto", False)
     assert sorted(place for _, place in inputs.map(lambda *_: meeting.wait(), 2)) == [0, 1]
