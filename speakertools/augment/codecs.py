@@ -32,8 +32,9 @@ def through_codec(samples: Floats, rate: int, codec: Codec, bits_per_second: int
 def through_filter(samples: Floats, rate: int, name: str, options: Mapping[str, float]) -> Floats:
     """As many samples."""
     import av
+    from av.filter import Graph
 
-    graph = av.filter.Graph()
+    graph = Graph()
     graph.threads = 1
     source = graph.add_abuffer(sample_rate=rate, format="fltp", layout="mono")
     chosen = graph.add(name, ":".join(f"{key}={value}" for key, value in options.items()))

@@ -40,7 +40,8 @@ def encoded(blocks: Iterable[Floats], rate: int, codec: Codec, bits_per_second: 
     import av
 
     encoder, form = _ENCODERS[codec]
-    options = {"compression_level": "7" if codec == "mp3" else "2", "aac_coder": "fast"} if quickly else {}
+    options = {"compression_level": "7" if codec == "mp3" else "2"} if quickly else {}
+    options |= {"aac_coder": "fast"} if quickly and codec == "aac" else {}
     file = io.BytesIO()
     with av.open(file, "w", form) as container:
         stream = container.add_stream(encoder, rate, options, layout="mono", bit_rate=bits_per_second)

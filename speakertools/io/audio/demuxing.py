@@ -55,9 +55,7 @@ def _refuse_to_open(url: str, *_: object) -> NoReturn:
 def open_container(file: IO[bytes] | Window, options: Mapping[str, str]) -> "InputContainer":
     import av
 
-    return av.open(
-        file, "r", container_options={**_safe_options(), **options}, metadata_errors="ignore", io_open=_refuse_to_open
-    )
+    return av.open(file, "r", container_options={**_safe_options(), **options}, io_open=_refuse_to_open)
 
 
 def start_seconds(container: "InputContainer") -> float:
@@ -125,7 +123,7 @@ class Demuxer:
             if packet.pos is not None:
                 self._skipped_bytes = max(self._skipped_bytes, packet.pos - reached if reached else 0)
                 reached = packet.pos + packet.size
-            if packet.pts is not None:
+            if packet.pts is not None and packet.stream is not None:
                 seconds = max(seconds, float((packet.pts - (packet.stream.start_time or 0)) * packet.time_base))
             if packet.stream is stream and packet.size:
                 yield cast("Packet[AudioStream]", packet)
