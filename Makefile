@@ -2,7 +2,7 @@
 PYTHON ?= python3
 CORPUS ?= synthetic
 NJ ?= 2
-export CORPUS CORPORA NJ MANIFEST SOUNDS DATA
+export CORPUS CORPORA NJ MANIFEST SOUNDS DATA TURNS
 
 BIN := .venv/bin
 # Through the environment, so that the shell takes a path with spaces or quotes as one word.
@@ -14,7 +14,7 @@ TELEPHONE_TABLES := $(addprefix table-,mllr lda extensions)
 
 .NOTPARALLEL:
 .PHONY: demo install test lint tables report figure-fratio benchmark benchmark-identify benchmark-diarize accuracy
-.PHONY: benchmark-everyday models table-verification table-diarization $(EMC_TABLES) $(TELEPHONE_TABLES)
+.PHONY: benchmark-archive benchmark-everyday models table-verification table-diarization $(EMC_TABLES) $(TELEPHONE_TABLES)
 
 demo: install
 	recipes/mandarin_emc/run.sh --nj "$$NJ" --tables joint
@@ -55,7 +55,7 @@ table-verification: install
 	recipes/verification/run.sh $(RUN)
 
 table-diarization: install
-	recipes/diarization/run.sh $(RUN) --data "$$DATA" --sounds "$$SOUNDS"
+	recipes/diarization/run.sh $(RUN) --data "$$DATA" --sounds "$$SOUNDS" --turns "$$TURNS"
 
 # Each paper's recipe that knows the corpus makes all its tables, and then its report.html.
 tables report: install
@@ -76,8 +76,18 @@ benchmark: install .venv/installed-test
 benchmark-identify: install .venv/installed-benchmark
 	$(BIN)/python -m benchmarks.identify_speed $(OPTIONS)
 
-benchmark-diarize: install .venv/installed-benchmark
-	$(BIN)/python -m benchmarks.diarize_speed $(OPTIONS)
+# Senko needs PyTorch, so it has an environment of its own.
+benchmarks/work/senko/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet senko
+	touch $@
+
+SENKO ?= benchmarks/work/senko
+benchmark-diarize: install .venv/installed-benchmark $(SENKO)/installed
+	$(BIN)/python -m benchmarks.diarize_speed --senko $(SENKO)/bin/python $(OPTIONS)
+
+benchmark-archive: install
+	$(BIN)/python -m benchmarks.archive_scale $(OPTIONS)
 
 benchmark-everyday: install
 	$(BIN)/python -m benchmarks.everyday $(OPTIONS)

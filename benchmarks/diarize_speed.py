@@ -1,4 +1,4 @@
-"""The speed and error of sid-diarize beside sherpa-onnx, on one thread, on a folder of WAV and RTTM files."""
+"""The speed and error of sid-diarize beside sherpa-onnx and Senko, on one thread, on WAV and RTTM files."""
 
 import os
 import shlex
@@ -18,8 +18,10 @@ _COLLAR_SECONDS = 0.25
 @click.command(help=__doc__)
 @click.option("--data", envvar="DATA", required=True, type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @click.option("--work", default="benchmarks/work/diarize", type=click.Path(path_type=Path), show_default=True)
-def main(data: Path, work: Path) -> None:
+@click.option("--senko", type=click.Path(exists=True, path_type=Path), help="The python of an environment with Senko.")
+def main(data: Path, work: Path, senko: Path | None) -> None:
     os.environ["SID_MODELS"] = str(models_folder().absolute())
+    peer = senko and senko.absolute()  # not resolved, since that would leave its environment
     work.mkdir(parents=True, exist_ok=True)
     os.chdir(work)
     files = sorted(data.glob("*.wav"))
@@ -33,6 +35,8 @@ def main(data: Path, work: Path) -> None:
             *(word for pair in zip(files, counts, strict=True) for word in pair),
         ]
         scripts["sherpa-onnx, told the number"] = f"python -m benchmarks.sherpa diarize {shlex.join(map(str, words))}"
+    if peer:
+        scripts["Senko"] = shlex.join(map(str, [peer, "-m", "benchmarks.senko_peer", *files]))
     seconds, rows = sum(soundfile.info(file).duration for file in files), []
     for name, script in scripts.items():
         timing = run(f"{script} >found.rttm")

@@ -19,6 +19,7 @@ import soundfile
 from helpers import ROOT, wav, write
 
 from speakertools.cli import front_door
+from speakertools.io.audio.coding import encoded
 
 INSTALLED = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"]
 SCRIPTS = {f"sid-{name}": INSTALLED[f"sid-{name}"] for name in front_door.SUMMARIES}
@@ -100,7 +101,7 @@ def test_links_in_the_manual_lead_somewhere():
 
 @pytest.fixture
 def newcomer(sh, speech):
-    """The folders that the manual assumes: people, clips, strangers, meeting.wav and two episodes."""
+    """The folders that the manual assumes: people, clips, strangers, meeting.wav, two episodes and two interviews."""
     speakers = sorted(speech.glob("corpora/data_aishell/wav/dev/*"))
     for name, folder in zip(["Ann", "Bo", "Cy", "Dan"], speakers, strict=True):
         *takes, clip = sorted(folder.iterdir())
@@ -111,6 +112,11 @@ def newcomer(sh, speech):
     for episode in ("podcast", "next"):
         wav(f"{episode}.mp3", soundfile.read("meeting.wav")[0])
         write(f"{episode}.srt", "1\n00:00:01,000 --> 00:00:03,000\nHello\n")
+    for day in ("monday", "tuesday"):
+        write(f"interviews/{day}.srt", "1\n00:00:01,000 --> 00:00:03,000\nDown at the harbour\n")
+        samples = soundfile.read("meeting.wav", dtype="int16")[0][len(day) :]
+        Path(f"interviews/{day}.m4a").write_bytes(encoded([samples], 16000, "aac", 64_000))
+    write("monday.labels.txt", "0\t4\tAnn Lee\n4\t8\tBo Chen\n")
     shutil.copy("clips/Ann.wav", "clip.wav")
     shutil.copytree(speech / "background", "strangers")
     return sh
@@ -128,11 +134,12 @@ def test_the_readme_and_the_tutorial_run(newcomer):
         "docs/encoders.md",
         "docs/python.md",
         "docs/diarization.md",
+        "docs/archive.md",
         "docs/verification.md",
     ):
         # Installing and the make targets are CI's own steps. Full-size recipes are run as miniatures elsewhere.
         for block in blocks(page, "sh"):
-            if not re.search(r"^(make|pip|python3|work/run.sh) ", block, re.MULTILINE):
+            if not re.search(r"^(make|pip|python3|work/run.sh|whisper) ", block, re.MULTILINE):
                 output += newcomer(re.sub(r"^sid-model get.*", "", block, flags=re.MULTILINE)).stdout
         for block in blocks(page, "python"):
             write("example.py", block)

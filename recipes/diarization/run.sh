@@ -19,6 +19,8 @@ data=""              # a folder of recordings with their RTTM files, and perhaps
 sounds=""            # for simulated conversations, a folder with any of the folders noise, music and rooms
 sizes=2,2,3,4,4,6,8,1 # speakers in each simulated conversation
 seconds=180          # of each, at most
+calls=8              # simulated telephone calls between two like voices
+turns=""             # an RTTM file of real conversations, whose turns are also filled with the corpus's voices
 systems=""           # ENCODER/SEGMENTATION, such as "builtin/detector campplus/network"; empty is all that are installed
 collar=0.25          # seconds on each side of a true boundary that are not scored
 seed=0
@@ -44,6 +46,9 @@ done
 begin_stage 2 "the table of error rates"
 begin_results
 publish "$exp/tables/diarization" diarization --collar="$collar" "$exp/data" "${rows[@]}"
+if [ -z "$data" ]; then
+  publish "$exp/tables/diarization-kinds" diarization-kinds --collar="$collar" "$exp/data" "${rows[@]}"
+fi
 
 begin_stage 3 "the report page"
 write_page

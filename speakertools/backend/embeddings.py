@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from speakertools.arrays import Floats, Ints
-from speakertools.backend.channel.measures import ACOUSTICS_SIZE, BANDWIDTH, measure_channel
+from speakertools.backend.channel.measures import ACOUSTICS_SIZE, BANDWIDTH, measure_channel, neutral_acoustics
 from speakertools.encoders.encoder import ENOUGH_SECONDS, Encoder, Encoding
 from speakertools.models.scoring import members_by_label
 from speakertools.transforms.vector import unit
@@ -131,12 +131,17 @@ class Embeddings:
         return replace(self, vectors=self.vectors.astype(np.float16 if self.vectors.shape[1] > _LONG else np.float32))
 
 
-def _with_channel(encoding: Encoding) -> Embeddings:
+def _row(encoding: Encoding, acoustics: Floats) -> Embeddings:
     seconds, out_of_domain = (np.array([values], float) for values in (encoding.seconds, encoding.out_of_domain))
-    return Embeddings.of_parts(encoding.parts, seconds, out_of_domain, measure_channel(encoding.speech)[None])
+    return Embeddings.of_parts(encoding.parts, seconds, out_of_domain, acoustics[None])
+
+
+def embed_without_channel(encoder: Encoder, stretch: Speech) -> Embeddings | None:
+    """For comparisons within one recording."""
+    return next((_row(encoding, neutral_acoustics()) for encoding in encoder.encode([stretch])), None)
 
 
 def embed(encoder: Encoder, stretches: Iterable[Speech], widest_suffices: bool = False) -> Embeddings | None:
     """One row for a whole recording, with its channel measured beside the encoder. `None` if it holds no speech."""
-    rows = list(map(_with_channel, encoder.encode(stretches, widest_suffices)))
+    rows = [_row(each, measure_channel(each.speech)) for each in encoder.encode(stretches, widest_suffices)]
     return Embeddings.joined(rows).mean() if len(rows) > 1 else next(iter(rows), None)

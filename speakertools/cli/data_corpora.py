@@ -8,12 +8,13 @@ from speakertools.augment.sounds import Sounds
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, log, option, refuse_without
 from speakertools.corpora import aishell, diarization, librispeech, speechocean, synthetic, telephone, verification
-from speakertools.corpora.conversations import write_conversations
+from speakertools.corpora.conversations import write_calls, write_conversations, write_patterns
 from speakertools.corpora.corpus import Corpus
 from speakertools.corpora.download import OPENSLR, download
 from speakertools.corpora.splits import require_separate_speakers
 from speakertools.io.data.kaldi_form import in_kaldi_order, write_data_dir
 from speakertools.io.data.sources import read_any
+from speakertools.io.data.turns import read_labels
 from speakertools.io.tables.text import write_lines
 
 _RESOURCES = {
@@ -150,18 +151,30 @@ def prepare_verification(
 @command("converse", "sid-data converse --sizes=2,3 --seconds=30 people talks")
 @option("--sizes", "2,2,3,4,4,6,8,1", "Speakers in each conversation.", options.COUNTS)
 @option("--seconds", 180.0, "Of each, at most.", low=5, high=3600)
+@option("--calls", 0, "Also make this many short telephone calls between two like voices.", high=1000)
+@option("--turns", None, "Also fill the turns of each recording in this RTTM file with speech.", metavar="FILE")
 @options.sounds
 @options.seed
 @arguments("<source>", "<folder>")
 def converse(
-    source: str, folder: str, sizes: list[int], seconds: float, sounds: options.SoundFolders, seed: int
+    source: str,
+    folder: str,
+    sizes: list[int],
+    seconds: float,
+    calls: int,
+    turns: str | None,
+    sounds: options.SoundFolders,
+    seed: int,
 ) -> None:
     """Simulate conversations among a source's speakers, as NAME.wav with the true turns in NAME.rttm.
 
     One turn in seven overlaps the last. Every second conversation has a room, noise, music or a codec.
     """
-    gathered = Sounds.gather(*sounds, seed, len(sizes))
-    write_conversations(read_any(Path(source)), sizes, seconds, gathered, seed, Path(folder))
+    patterns, data = read_labels(turns).values() if turns else [], read_any(Path(source))
+    settings = seconds, Sounds.gather(*sounds, seed, len(sizes)), seed, Path(folder)
+    write_patterns(data, patterns, *settings)
+    write_conversations(data, sizes, *settings)
+    write_calls(data, calls, *settings)
 
 
 @command("prepare-diarization", "sid-data prepare-diarization talks talk_data")

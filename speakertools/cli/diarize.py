@@ -1,22 +1,36 @@
+import os
+import sys
+from collections.abc import Iterator
+
 import click
 
 from speakertools.backend.decisions import UNKNOWN_PRIOR
+from speakertools.backend.embeddings import Embeddings
 from speakertools.cli import options
 from speakertools.cli.command import arguments, command, option, refuse_without
 from speakertools.cli.printing import Lines, print_lines, turn_lines
-from speakertools.diarization.pipeline import MAX_SPEAKERS, SpeakerCount
-from speakertools.identify.diarizing import make_diarizer, open_for_naming, turns_of
+from speakertools.diarization.clustering import MAX_SPEAKERS, SpeakerCount
+from speakertools.diarization.naming import turns_of
+from speakertools.identify.diarizing import embeddings_by_name, labelled_voices, make_diarizer, open_for_naming
 from speakertools.identify.labelled import require_within
-from speakertools.identify.transcribing import write_page
 from speakertools.io.atomic import require_folder_for
 from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.inputs import Inputs
 from speakertools.io.data.recordings import Clip
 from speakertools.io.data.turns import ANY_RECORDING, Turn, read_labels, turns_for, with_spaced_names
+from speakertools.io.tables.specifiers import parse_write
 from speakertools.io.tables.table import Tally
+from speakertools.io.tables.text import write_lines
+from speakertools.io.tables.writers import open_writer
+from speakertools.transcripts.page import write_timeline
+from speakertools.transcripts.passages import Paragraph, paragraphs_of
+from speakertools.transcripts.readable import READABLE_FORMS
 from speakertools.transcripts.transcript import Transcript
 
-_FINDING = ("speakers", "num_speakers", "min_speakers", "max_speakers", "unknown_prior", "encoder", "segmentation")
+_FINDING = (
+    *("speakers", "num_speakers", "min_speakers", "max_speakers", "unknown_prior"),
+    *("exclusive", "write_embeddings", "encoder", "precision", "backend", "background", "segmentation"),
+)
 
 
 @command(
@@ -29,11 +43,20 @@ _FINDING = ("speakers", "num_speakers", "min_speakers", "max_speakers", "unknown
 @option("--min-speakers", None, "At least this many speak.", int, 1, MAX_SPEAKERS)
 @option("--max-speakers", None, "At most this many speak.", int, 1, MAX_SPEAKERS)
 @option("--unknown-prior", UNKNOWN_PRIOR, "The share of voices that you expect from strangers.", low=0, high=0.999999)
-@option("--format", "rttm", "summary is each person's talk time, as TSV.", ("rttm", "jsonl", "audacity", "summary"))
+@option("--exclusive", False, "Give one speaker at a time, so that no turns overlap.")
+@option(
+    "--format",
+    None,
+    "text is for people to read. With --transcript, text and markdown give its words in paragraphs. summary is each "
+    "one's talk time.  [default: text at a terminal, or else rttm]",
+    ("rttm", "text", "markdown", "jsonl", "audacity", "summary"),
+)
 @option("--transcript", None, "Print this SRT, VTT or recogniser's JSON with the speakers in it.", metavar="FILE")
-@option("--html", None, "Also write a page that plays each turn. It holds the sound too.", metavar="FILE")
+@option("--html", None, "Also write a page to hear and correct the turns. It holds the sound too.", metavar="FILE")
 @option("--labels", None, "Take the turns from this RTTM or Audacity file, as you corrected them.", metavar="FILE")
-@options.encoder
+@option("--write-embeddings", None, "Write each voice's embedding, under the key RECORDING-SPEAKER.", metavar="W")
+@option("--write-quality", None, "With those, write each one's length and acoustics, for a back end.", metavar="W")
+@options.system
 @option(
     "--segmentation",
     None,
@@ -52,11 +75,16 @@ def main(
     min_speakers: int | None,
     max_speakers: int | None,
     unknown_prior: float,
-    format: str,
+    exclusive: bool,
+    format: str | None,
     transcript: str | None,
     html: str | None,
     labels: str | None,
+    write_embeddings: str | None,
+    write_quality: str | None,
     encoder: str | None,
+    backend: str | None,
+    background: str | None,
     segmentation: str | None,
     channel: Channel,
     skip_bad: bool,
@@ -69,10 +97,17 @@ def main(
     """
     for is_given, what, unused in (
         (labels, "a search for turns, which --labels replaces", _FINDING),
-        (transcript, "turns to print, which --transcript replaces", ("format",)),
+        (transcript and format not in READABLE_FORMS, "turns to print, which --transcript replaces", ("format",)),
         (not speakers, "--speakers", ("unknown_prior",)),
+        (not write_embeddings, "--write-embeddings", ("write_quality",)),
     ):
         refuse_without(what, *(unused if is_given else ()))
+    if any(
+        "-" in (each.archive, each.script) for each in map(parse_write, filter(None, (write_embeddings, write_quality)))
+    ):
+        raise click.UsageError("the turns go to standard output, so write the table to a file, as in ark:voices.ark")
+    if format == "markdown" and not transcript:
+        raise click.UsageError("--format=markdown needs --transcript")
     inputs = Inputs(file_folder_scp_wav_scp, None, channel, skip_bad)
     if (transcript or html or format == "audacity") and len(inputs.files) != 1:
         raise click.UsageError("--transcript, --html and --format=audacity are for one file at a time")
@@ -81,27 +116,45 @@ def main(
         require_folder_for(html)
     enrolled, is_alone = open_for_naming(speakers, encoder, unknown_prior), len(inputs.files) == 1
     given = read_labels(labels) if labels else {}
-    diarizer = None if labels else make_diarizer(enrolled, encoder, segmentation, num_threads if is_alone else 1)
-    lines = Lines(inputs, format, enrolled.names if enrolled else [])
+    system = encoder, backend, background, segmentation
+    diarizer = None if labels else make_diarizer(enrolled, *system, num_threads if is_alone else 1)
+    form, names = format or ("text" if sys.stdout.isatty() else "rttm"), enrolled.names if enrolled else []
+    lines, ids = Lines(inputs, form, names), Lines(inputs, "rttm", names)
 
     def readable(found: list[Turn]) -> list[Turn]:
         return with_spaced_names(found) if given and ANY_RECORDING not in given else found
 
-    def turns(key: str, clip: Clip) -> list[Turn]:
+    def paragraphs(turns: list[Turn]) -> list[Paragraph]:
+        return list(paragraphs_of(text.words(turns), turns)) if text else []
+
+    def heard(key: str, clip: Clip) -> tuple[list[Turn], dict[str, Embeddings]]:
         if text:
             text.require_within(clip.playing_seconds)
+        voices = []
         if diarizer:
-            found = turns_of(clip, diarizer, enrolled, how_many, unknown_prior)
+            voices = labelled_voices(clip, diarizer, enrolled, how_many, unknown_prior, bool(write_embeddings))
+            found = turns_of(voices, exclusive)
         else:
             require_within(clip, found := turns_for(lines.file_id(key), given, labels or ""), labels or "")
         if html:
-            write_page(html, clip, readable(found), title=inputs.short_names()[key])
-        return found
+            write_timeline(html, clip, readable(found), inputs.short_names()[key], paragraphs(readable(found)))
+        return found, embeddings_by_name(voices)
 
-    results = inputs.map(turns, 1 if is_alone else num_threads)
-    if not text:
-        print_lines(lines, ((key, turn_lines(lines, key, found)) for key, found in results))
-        return inputs.tally
-    for _, found in results:
-        text.write("-", text.labelled(readable(found)))
+    with open_writer(write_embeddings) as write_vector, open_writer(write_quality) as write_measures:
+
+        def results() -> Iterator[tuple[str, list[Turn]]]:
+            for key, (found, embeddings) in inputs.map(heard, 1 if is_alone else num_threads):
+                for name, embedding in embeddings.items():
+                    write_vector(voice := f"{ids.file_id(key)}-{ids.speaker_id(name)}", embedding.vectors[0])
+                    write_measures(voice, embedding.quality[0])
+                yield key, readable(found) if text or form == "text" else found
+
+        if text:
+            for key, found in results():
+                if format:
+                    write_lines("-", READABLE_FORMS[format](os.path.basename(key), paragraphs(found)))
+                else:
+                    text.write("-", text.labelled(found))
+        else:
+            print_lines(lines, ((key, turn_lines(lines, key, found)) for key, found in results()))
     return inputs.tally

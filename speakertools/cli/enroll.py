@@ -9,6 +9,7 @@ from speakertools.identify import enroll
 @option("--sync", False, "Also remove and move recordings, until the database matches the source.")
 @option("--force", False, "Sync even if most recordings would go, or all of a speaker's would be replaced.")
 @option("--dry-run", False, "List what would be added, moved and removed, and change nothing.")
+@option("--one-voice", False, "Trust that each recording holds one voice, and do not look for others.")
 @option(
     "--labels",
     None,
@@ -27,7 +28,8 @@ def main(source: str, speakers_h5: str, num_threads: int, **settings: Any) -> No
     The source is a Kaldi data directory, or a folder with a subfolder of recordings under each speaker's name.
     Run it again to add speakers or recordings; audio that is already enrolled is not counted twice.
 
-    What labels enrolled is replaced only by --sync with other labels of the same recording.
+    Of a recording with several voices, the one that has three quarters of the speech is enrolled. If none has, it is an
+    error. What labels enrolled is replaced only by --sync with other labels of the same recording.
     """
     if not settings["sync"]:
         refuse_without("--sync", "force")

@@ -15,6 +15,7 @@ COMMANDS = {
         "enroll": "Learn people's voices, and keep them in a speaker database.",
         "identify": "Say who is speaking in each recording, or in live audio.",
         "diarize": "Say who spoke when, and put names into subtitles.",
+        "archive": "Keep many recordings, name each voice once, and find it everywhere.",
         "verify": "Say whether one person speaks in two recordings.",
         "cluster": "Group recordings by voice.",
         "speakers": "List, rename, merge or remove the speakers of a database.",

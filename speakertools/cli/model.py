@@ -2,9 +2,9 @@ import click
 
 from speakertools.cli.command import command, group
 from speakertools.encoders.hub import get_networks, remove_networks
-from speakertools.encoders.pretrained import CAMPPLUS, NETWORKS, path_of
+from speakertools.encoders.pretrained import CAMPPLUS, NETWORKS, SEGMENTATION, path_of
 from speakertools.errors import InputError
-from speakertools.identify.networks import forget, ready_campplus
+from speakertools.identify.networks import forget, ready_campplus, ready_segmentation
 from speakertools.identify.parts import status_of
 from speakertools.io.tables.text import write_lines
 from speakertools.io.tables.tsv import tsv_line
@@ -27,6 +27,8 @@ def get(names: tuple[str, ...]) -> None:
     errors = dict(get_networks(names or list(NETWORKS)))
     if CAMPPLUS in errors and not errors[CAMPPLUS]:
         ready_campplus()
+    if SEGMENTATION in errors and not errors[SEGMENTATION]:
+        ready_segmentation(path_of(SEGMENTATION))
     if failures := [str(error) for error in errors.values() if error]:
         raise InputError(". Also, ".join(failures))
 
@@ -45,6 +47,6 @@ def list_networks() -> None:
 @_names
 def remove(names: tuple[str, ...]) -> None:
     """Delete networks. A database that was made with one needs it back.  [default: both]"""
-    if CAMPPLUS in (names or NETWORKS):
-        forget(path_of(CAMPPLUS))
+    for name in names or NETWORKS:
+        forget(path_of(name))
     remove_networks(names or list(NETWORKS))

@@ -87,7 +87,7 @@ def _set_precision(precision: str | None, encoder: str | None) -> str | None:
 _precision = option(
     "--precision",
     None,
-    "auto runs CAM++ in 8 bits, where that is faster.  [default: $SID_PRECISION, or auto]",
+    "auto runs our networks in 8 bits, where that is faster.  [default: $SID_PRECISION, or auto]",
     ("auto", "float"),
 )
 encoder = as_one("encoder", _set_precision, _encoder, _precision)

@@ -1,4 +1,4 @@
-"""Answers and turns as lines of TSV, JSON, scores, RTTM or Audacity's labels."""
+"""Answers and turns as lines of text, TSV, JSON, scores, RTTM or Audacity's labels."""
 
 import json
 import logging
@@ -13,8 +13,8 @@ from speakertools.errors import InputError, StreamError
 from speakertools.identify.finding import Match
 from speakertools.io.data.inputs import Inputs
 from speakertools.io.data.recordings import Segment
-from speakertools.io.data.turns import Turn, audacity_line, rttm_line, talk_times
-from speakertools.io.names import as_key, distinct_keys
+from speakertools.io.data.turns import Turn, audacity_line, clock_time, rttm_line, talk_times
+from speakertools.io.names import as_key, distinct_keys, escaped, is_placeholder
 from speakertools.io.tables.streams import marking_failure, open_output
 from speakertools.io.tables.tsv import tsv_line
 
@@ -79,6 +79,19 @@ def _summary_lines(key: str, turns: list[Turn]) -> Iterator[str]:
         yield tsv_line([key, name, f"{seconds:.1f}", f"{share:.1f}", str(counts[name]), shown(least)])
 
 
+def _text_lines(key: str, turns: list[Turn]) -> Iterator[str]:
+    if not turns:
+        return
+    times = talk_times(turns)
+    yield f"{escaped(key)}: {len(times)} speaker{'s' * (len(times) > 1)}"
+    width = len(clock_time(max(turn.end for turn in turns), 1))
+    for turn in turns:
+        start, end = (clock_time(each, 1).rjust(width) for each in (turn.start, turn.end))
+        is_shown = turn.probability is not None and not is_placeholder(turn.speaker)
+        yield f"  {start} to {end}  {escaped(turn.speaker)}" + (f" ({turn.probability:.0%})" if is_shown else "")
+    yield "  Talk time: " + ", ".join(f"{escaped(name)} {clock_time(seconds)}" for name, seconds in times.items())
+
+
 def _turn_line(lines: Lines, key: str, turn: Turn, segment: Segment | None) -> str:
     if lines.form == "tsv":
         return tsv_line([key, turn.speaker, f"{turn.start:.2f}", f"{turn.end:.2f}", shown(turn.probability)])
@@ -97,6 +110,8 @@ def _turn_line(lines: Lines, key: str, turn: Turn, segment: Segment | None) -> s
 def turn_lines(lines: Lines, key: str, turns: Iterable[Turn], segment: Segment | None = None) -> Iterator[str]:
     if lines.form == "summary":
         return _summary_lines(key, list(turns))
+    if lines.form == "text":
+        return _text_lines(key, list(turns))
     return (_turn_line(lines, key, turn, segment) for turn in turns)
 
 

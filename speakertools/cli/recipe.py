@@ -11,7 +11,16 @@ from speakertools.cli.command import arguments, command, log
 from speakertools.errors import InputError
 
 _PACKAGE = Path(speakertools.__file__).parent
-_NAMES = ["mandarin_emc", "spidre_mllr_lda", "verification", "diarization", "background", "detector", "models"]
+_NAMES = [
+    "mandarin_emc",
+    "spidre_mllr_lda",
+    "verification",
+    "diarization",
+    "archive",
+    "background",
+    "detector",
+    "models",
+]
 
 
 def _print_checksum(context: click.Context, _: click.Parameter, wanted: bool) -> None:

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -167,10 +167,15 @@ def verification_table(trials: str, utt2spk: str, systems: tuple[str, ...], p_ta
     return task_tables.verification_tables(Path(trials), Path(utt2spk), list(map(Path, systems)), Costs(p_target))
 
 
-@maker("diarization", "exp/synthetic/data exp/synthetic/turns/*/*", "<data>", "<systems>...")
-@option("--collar", 0.25, "Seconds left out on each side of a reference boundary.", low=0)
-def diarization_table(data: str, systems: tuple[str, ...], collar: float) -> Tables:
-    return {"diarization": list(task_tables.diarization_rows(Path(data), list(map(Path, systems)), collar))}
+def _diarization(name: str, rows: Callable[[Path, list[Path], float], Iterable[Row]]) -> None:
+    @maker(name, "exp/synthetic/data exp/synthetic/turns/*/*", "<data>", "<systems>...")
+    @option("--collar", 0.25, "Seconds left out on each side of a reference boundary.", low=0)
+    def table(data: str, systems: tuple[str, ...], collar: float) -> Tables:
+        return {name: list(rows(Path(data), list(map(Path, systems)), collar))}
+
+
+_diarization("diarization", task_tables.diarization_rows)
+_diarization("diarization-kinds", task_tables.diarization_rows_by_kind)
 
 
 def _telephone(name: str, build: Callable[[dict[str, telephone_tables.Outcome]], Tables]) -> None:

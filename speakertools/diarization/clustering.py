@@ -1,247 +1,213 @@
 """Which subsegments of a recording are one speaker's.
 
-The cosine of two short subsegments is mostly noise, and a shared room raises it. So clusters are compared by their
-normalised cosine: the mean cosine between their subsegments, over the geometric mean of that within each. It is near 1
-for two samples of one voice, whatever the encoder and the room. The search starts from too many clusters, and then
-reassigns subsegments and merges clusters in turn.
+The search starts from too many clusters. It then takes turns at moving subsegments to the cluster that fits them best,
+and at merging the two clusters that are likeliest one speaker. The equations are those of `clusters`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
-from speakertools.arrays import Floats, Ints, Mask
-from speakertools.backend.embeddings import Embeddings
-from speakertools.backend.protocol import Backend, Side
-from speakertools.diarization.subsegments import Layout
+from speakertools.arrays import Floats, Ints
+from speakertools.diarization.clusters import Clusters, Evidence, members_of, renumbered
+from speakertools.diarization.merging import CERTAIN, MergeModel
+from speakertools.errors import InputError
 from speakertools.models.linkage import average_linkage
 from speakertools.models.scoring import members_by_label
 from speakertools.models.switching import best_choices
 from speakertools.transforms.vector import unit
 
-
-@dataclass(frozen=True)
-class Settings:
-    """For one kind of encoder. Two subsegments of a voice have the cosine c r r', with r^2 = t / (t + half_seconds)."""
-
-    usual_cosine: float  # c, until the recording shows its own
-    half_seconds: float
-    least_cosine: float  # of two clusters that are merged
-    change_cost: float  # of another cluster within running speech. A long subsegment that fits perfectly gains 1.
-    pause_change_cost: float  # and after a short pause
-    small_seconds: float  # of a cluster that merges with any other at a log-likelihood ratio of...
-    small_log_ratio: float
-
-
-# All values here were chosen on simulated conversations of background speakers.
-NETWORK_SETTINGS = Settings(0.95, 0.8, 0.72, 0.2, 0.2, 6, 2)
-BUILTIN_SETTINGS = Settings(0.25, 1.5, 0.84, 0.07, 0.05, 12, -1)
-_BLOCK_SUBSEGMENTS, _FIRST_CLUSTERS = 300, 20  # about six minutes are clustered at a time, from this many clusters
-_FORGETTING_FRAMES = 300  # of a pause, after which a change of cluster costs nothing
-_MIXED_WEIGHT = 0.2  # of a subsegment in which another speaks too
-_NEIGHBOUR_WEIGHT = 0.7  # of the subsegments beside one in running speech, for the first clustering
-_PRIOR_PAIRS = 2.0  # weight of the usual cosine, in that of a cluster
-# Of a subsegment's fit to a cluster that has few members. Among more subsegments, more odd ones turn up by chance.
-_FEW_AND_MANY_SUBSEGMENTS, _PRIOR_WEIGHTS, _PRIOR_COSINES = (12, 100), (0.1, 1.0), (0.7, 0.2)
-# Times the deviation of a normalised cosine, which is added to it so that small clusters merge sooner.
-_NOISE_ALLOWANCE = 0.05
-# Music or another microphone gives one person a second cluster. The two take no turns, and a back end joins them.
-_FEW_EXCHANGES, _FEW_EXCHANGES_SHARE = 2, 0.1  # the second is of all that the smaller one has
-_LEAST_LOG_RATIO, _LEAST_DISTANT_COSINE = 2.0, 0.45
-_PHRASE_SECONDS = 0.7  # a cluster needs one subsegment this long. Shorter ones are alike, whoever says them.
-_COMPARED_SUBSEGMENTS = 64  # of a cluster, for the back end
-_COINCIDING_SHARE = 0.6  # of a cluster's time, for it to be the copy of one on another channel
+MAX_SPEAKERS = 1000
+# These were chosen on simulated conversations of background speakers.
+_BLOCK_SUBSEGMENTS, _FIRST_CLUSTERS = 300, 35  # about six minutes are clustered at a time, from this many clusters
+_NEIGHBOUR_WEIGHT = 0.7
+_MERGED_SHARE = 0.25  # of the clusters, between two moves of the subsegments
+# Of another cluster within running speech, and after a pause. A long subsegment that fits perfectly gains 0.5.
+_CHANGE_COST, _PAUSE_CHANGE_COST = 0.05, 0.015
+_COPY_REACH = 4  # subsegments on each side of one, of which half must be copies for it to count as one
+_LEAST_SECONDS = 1.0  # of a speaker's clear speech in all
+_PRIOR_SIZE = 0.2  # of a member that each cluster is taken to have: a copy of the subsegment, if that is its own
 
 
 @dataclass(frozen=True)
-class _Clusters:
-    """Sums over each cluster's subsegments, which add when clusters merge."""
-
-    cosines: Floats  # (clusters, clusters): weighted sums over all pairs of two different subsegments
-    weights: Floats  # (clusters)
-    squared_weights: Floats
-    usual_cosine: float
-
-    @cached_property
-    def _pairs(self) -> Floats:
-        return np.asarray(np.outer(self.weights, self.weights) - np.diag(self.squared_weights))
-
-    @cached_property
-    def cohesion(self) -> float:
-        """The recording's c."""
-        total = np.trace(self.cosines) + _PRIOR_PAIRS * self.usual_cosine
-        return float(max(total / (np.trace(self._pairs) + _PRIOR_PAIRS), self.usual_cosine / 2))
-
-    @cached_property
-    def lengths(self) -> Floats:
-        """Of each cluster's mean vector, without the noise of its subsegments."""
-        own = (np.diag(self.cosines) + _PRIOR_PAIRS * self.cohesion) / (np.diag(self._pairs) + _PRIOR_PAIRS)
-        return np.asarray(np.sqrt(np.maximum(own, self.cohesion / 3)))
-
-    def normalised_cosines(self) -> Floats:
-        variances = 1 / np.maximum(self.weights, 1e-6)
-        found = self.cosines / np.maximum(self._pairs, 1e-9) / np.outer(self.lengths, self.lengths)
-        return np.asarray(found + _NOISE_ALLOWANCE * np.sqrt(np.add.outer(variances, variances)))
-
-    def merged(self, new_labels: Ints) -> "_Clusters":
-        members = _members(new_labels)
-        sums = (members @ self.cosines @ members.T, members @ self.weights, members @ self.squared_weights)
-        return _Clusters(*sums, self.usual_cosine)
-
-
-def _renumbered(labels: Ints) -> Ints:
-    return np.unique(labels, return_inverse=True)[1]
-
-
-def _members(labels: Ints) -> Mask:
-    """(labels, items)."""
-    return np.asarray(np.arange(labels.max() + 1)[:, None] == labels)
-
-
-def _best_pairs(merits: Floats, count: int) -> list[tuple[int, int]]:
-    """Up to so many with a finite merit, of which no two share a cluster."""
-    merits, pairs = merits.copy(), []
-    for _ in range(count):
-        if merits.max() > -np.inf:
-            pairs.append(pair := divmod(int(merits.argmax()), len(merits)))
-            merits[pair, :] = merits[:, pair] = -np.inf
-    return pairs
-
-
-def _moves(count: int, pairs: list[tuple[int, int]]) -> Ints:
-    """Each cluster's new label, once these have merged."""
-    targets = np.arange(count)
-    for first, second in pairs:
-        targets[first] = second
-    return _renumbered(targets)
-
-
-@dataclass(frozen=True)
-class Clustering:
-    layout: Layout
-    embeddings: Embeddings  # of each subsegment; zeros for one that is too short
-    backend: Backend
-    settings: Settings
-    least: int = 1  # clusters
+class SpeakerCount:
+    least: int = 1
     most: int | None = None
 
-    @cached_property
-    def _reliability(self) -> Floats:
-        seconds = self.embeddings.seconds.max(axis=1)
-        return np.asarray(np.sqrt(seconds / (seconds + self.settings.half_seconds)), np.float32)
+    @classmethod
+    def of(cls, exact: int | None, least: int | None, most: int | None) -> "SpeakerCount":
+        if exact is not None and (least, most) != (None, None):
+            raise InputError(
+                "the number of speakers leaves no use for a least or a greatest one; give one or the other"
+            )
+        if any(each is not None and not 1 <= each <= MAX_SPEAKERS for each in (exact, least, most)):
+            raise InputError(f"that number of speakers is not possible; give 1 to {MAX_SPEAKERS}")
+        if least and most and least > most:
+            raise InputError(f"at least {least} speakers cannot be at most {most}; swap them")
+        return cls(exact or least or 1, exact or most)
 
-    @cached_property
-    def _weights(self) -> Floats:
-        return np.asarray(self._reliability**2 * np.where(self.layout.is_mixed, _MIXED_WEIGHT, 1), np.float32)
 
-    def _clusters(self, labels: Ints) -> tuple[_Clusters, Floats]:
-        """And (subsegments, clusters) sums of each subsegment's weighted cosines with the others."""
-        members, vectors = _members(labels) * self._weights, self.embeddings.vectors
-        to_clusters = vectors @ (members @ vectors).T - members.T
-        counted, cosines = members * self._reliability.astype(float), (members @ to_clusters).astype(float)
-        return _Clusters(
-            cosines, counted.sum(axis=1), (counted**2).sum(axis=1), self.settings.usual_cosine
-        ), to_clusters
+class Clusterer(Protocol):
+    def cluster(self, evidence: Evidence, count: SpeakerCount) -> tuple[Ints, Floats]:
+        """Each subsegment's cluster, from 0, and its fit to that: about 1 for the same voice, and 0 for noise."""
 
-    def _first_labels(self) -> Ints:
-        order, gaps = self.layout.chains
-        near, links = np.eye(len(order), dtype=np.float32), _NEIGHBOUR_WEIGHT * (gaps[1:] == 0)
-        near[order[1:], order[:-1]] = near[order[:-1], order[1:]] = links
-        smoothed = unit(near * self._weights @ self.embeddings.vectors)
-        cosines, good = smoothed @ smoothed.T, np.flatnonzero(self._weights >= np.percentile(self._weights, 25))
-        members = _members(average_linkage(cosines[np.ix_(good, good)], least_groups=max(_FIRST_CLUSTERS, self.least)))
-        return _renumbered((cosines[:, good] @ members.T / members.sum(axis=1)).argmax(axis=1))
 
-    def _reassigned(self, labels: Ints) -> Ints:
-        """Each subsegment is compared with the clusters as they are without it."""
-        (clusters, to_clusters), layout, reliability = self._clusters(labels), self.layout, self._reliability[:, None]
-        others = clusters.weights - _members(labels).T * self._weights[:, None] * reliability
-        normalised = to_clusters / (clusters.lengths * clusters.cohesion**0.5 * np.maximum(reliability, 1e-3))
-        weight = np.interp(len(labels), _FEW_AND_MANY_SUBSEGMENTS, _PRIOR_WEIGHTS)
-        prior = np.interp(len(labels), _FEW_AND_MANY_SUBSEGMENTS, _PRIOR_COSINES)
-        gains = reliability**2 * (normalised + weight * prior) / (others + weight)
-        gains[~layout.channels_of(labels)[:, layout.channels].T] = -np.inf
+@dataclass(frozen=True)
+class Search:
+    """Through the labels of some subsegments, of which at least one is clear."""
+
+    evidence: Evidence
+    usual_length: float
+    log_odds: Callable[[Clusters], Floats]  # of each two clusters being one speaker
+
+    def clusters(self, labels: Ints) -> Clusters:
+        return Clusters.of(self.evidence, labels, self.evidence.products(labels), self.usual_length)
+
+    def first_labels(self) -> Ints:
+        """By average linkage. Each subsegment is first averaged with its neighbours in running speech."""
+        evidence, (order, gaps) = self.evidence, self.evidence.layout.chains
+        near, clear = np.eye(len(order), dtype=np.float32), np.flatnonzero(evidence.is_clear)
+        near[order[1:], order[:-1]] = near[order[:-1], order[1:]] = _NEIGHBOUR_WEIGHT * (gaps[1:] == 0)
+        averaged = unit(near * evidence.weights @ evidence.vectors)
+        cosines = averaged @ averaged[clear].T
+        members = members_of(average_linkage(cosines[clear], least_groups=_FIRST_CLUSTERS))
+        return renumbered((cosines @ members.T / members.sum(axis=1)).argmax(axis=1))
+
+    def fits(self, labels: Ints) -> tuple[Floats, Clusters]:
+        """(subsegments, clusters): equation 3 for each subsegment, against the clusters as they are without it."""
+        evidence, reliabilities = self.evidence, self.evidence.reliabilities[:, None]
+        clusters = Clusters.of(evidence, labels, products := evidence.products(labels), self.usual_length)
+        is_member = members_of(labels).T & evidence.is_clear[:, None]
+        sums = products / (clusters.lengths * clusters.recording_length**0.5 * reliabilities.clip(1e-3))
+        others = clusters.sizes - is_member * reliabilities**3
+        return (sums + _PRIOR_SIZE * is_member) / (others + _PRIOR_SIZE), clusters
+
+    def reassigned(self, labels: Ints) -> Ints:
+        """By Viterbi's search along each track. Under (1), a log likelihood grows as r^2 |y|^2 times the fit."""
+        (fits, clusters), layout = self.fits(labels), self.evidence.layout
+        gains = self.evidence.reliabilities[:, None] ** 2 * (clusters.recording_length / self.usual_length) * fits
         mixed, beside = layout.interruptions
         gains[mixed, labels[beside]] -= 1  # nobody interrupts themselves
+        gains[:, clusters.sizes == 0] -= 2  # and a cluster of noise is the last resort
+        gains[clusters.frames[:, layout.channels].T == 0] = -np.inf
         order, gaps = layout.chains
-        after_pause = self.settings.pause_change_cost * np.clip(1 - gaps / _FORGETTING_FRAMES, 0, 1)
+        costs = np.select([gaps == 0, np.isfinite(gaps)], [_CHANGE_COST, _PAUSE_CHANGE_COST])
         found = np.empty_like(labels)
-        found[order] = best_choices(gains[order], np.where(gaps == 0, self.settings.change_cost, after_pause))
-        return found if len(np.unique(found := _renumbered(found))) >= self.least else labels
+        found[order] = best_choices(gains[order], costs)
+        return renumbered(found)
 
-    def _normalised_cosines(self, clusters: _Clusters, labels: Ints) -> Floats:
-        """Clusters of different channels are different people, unless they speak at the same times."""
-        normalised, channels = clusters.normalised_cosines(), self.layout.channels_of(labels)
-        if channels.shape[1] > 1:
-            are_copies = (self.layout.coinciding_shares(labels) > _COINCIDING_SHARE) & (normalised > 0)
-            normalised = np.where(
-                channels @ channels.T, normalised, np.where(are_copies, 1 + normalised, normalised - 2)
-            )
-        np.fill_diagonal(normalised, -np.inf)
-        return normalised
+    def _merits(self, clusters: Clusters) -> Floats:
+        """Where some merge must be made, the best is the one that is expected to misplace the least speech."""
+        return np.asarray(self.log_odds(clusters) - np.log(np.minimum.outer(clusters.sizes, clusters.sizes) + 1e-6))
 
-    def _log_ratios(self, labels: Ints) -> Floats:
-        heard = np.flatnonzero(self._weights)
-        means = Embeddings.zeros(labels.max() + 1, self.embeddings.part_sizes)
-        for cluster, rows in members_by_label(labels[heard]):
-            means[cluster] = self.embeddings[heard[rows[:: len(rows) // _COMPARED_SUBSEGMENTS + 1]]].mean()
-        return self.backend.compare(side := Side.of(means, self.backend), side, mutually=True)
-
-    def _merged(self, clusters: _Clusters, labels: Ints, steps: int, is_forced: bool) -> Ints:
-        """The most alike, while they are alike enough. If forced, those whose merging misplaces least."""
-        for _ in range(steps):
-            merits = self._normalised_cosines(clusters, labels)
-            if is_forced:
-                merits = (merits - 1) * (np.minimum.outer(clusters.weights, clusters.weights) + 1e-6)
-            elif merits.max() < self.settings.least_cosine:
+    def merged(self, labels: Ints, steps: int, is_forced: bool = False) -> Ints:
+        """Up to so many merges, while one speaker is likelier than two."""
+        clusters = self.clusters(labels)
+        for _ in range(min(steps, len(clusters) - 1)):
+            merits = (self._merits if is_forced else self.log_odds)(clusters)
+            if merits.max() < 0 and not is_forced:
                 break
-            moves = _moves(len(merits), _best_pairs(merits, 1))
-            clusters, labels = clusters.merged(moves), moves[labels]
-        return labels
+            clusters = clusters.merged(*divmod(int(merits.argmax()), len(merits)))
+        return clusters.labels
 
-    def _merged_by_back_end(self, clusters: _Clusters, labels: Ints, steps: int) -> Ints:
-        """Where the normalised cosine cannot tell: across conditions, and for small clusters."""
-        normalised, exchanges = self._normalised_cosines(clusters, labels), self.layout.exchanges(labels)
-        np.fill_diagonal(exchanges, 0)
-        few = np.maximum(_FEW_EXCHANGES, _FEW_EXCHANGES_SHARE * np.minimum.outer(*[exchanges.sum(axis=1)] * 2))
-        may_merge = (normalised > _LEAST_DISTANT_COSINE) & (exchanges <= few)
-        clear = self.embeddings.seconds.max(axis=1) * ~self.layout.is_mixed
-        seconds, has_a_phrase = np.bincount(labels, clear), np.bincount(labels, clear >= _PHRASE_SECONDS) > 0
-        smaller, is_possible = np.minimum.outer(seconds, seconds), normalised > -1
-        least_ratios = np.where(may_merge, _LEAST_LOG_RATIO, np.inf)
-        least_ratios[is_possible & (smaller < self.settings.small_seconds)] = self.settings.small_log_ratio
-        is_merged = is_possible & ~np.outer(has_a_phrase, has_a_phrase)
-        if self.backend.is_calibrated and np.isfinite(least_ratios).any():
-            is_merged |= self._log_ratios(labels) > least_ratios
-        return _moves(len(normalised), _best_pairs(np.where(is_merged, normalised, -np.inf), steps))[labels]
-
-    def _settled(self, labels: Ints, merges_per_round: int) -> Ints:
+    def settled(self, labels: Ints) -> Ints:
         while True:
-            labels = self._reassigned(labels)
-            clusters, count = self._clusters(labels)[0], int(labels.max()) + 1
-            steps = min(merges_per_round, count - self.least)
-            if (merged := self._merged(clusters, labels, steps, False)).max() + 1 == count:
-                merged = self._merged_by_back_end(clusters, labels, steps)
-            if merged.max() + 1 == count and self.most:
-                merged = self._merged(clusters, labels, min(steps, count - self.most), True)
-            if merged.max() + 1 == count:
+            count = int((labels := self.reassigned(labels)).max()) + 1
+            if (labels := self.merged(labels, max(1, int(_MERGED_SHARE * count)))).max() + 1 == count:
                 return labels
-            labels = merged
 
-    def _of_blocks(self, blocks: list[Ints], least: int) -> Ints:
-        labels = np.full(len(self.embeddings), -1)
+    def _halved(self, labels: Ints, cluster: int) -> Ints:
+        """Along the first principal axis of its clear members. The second half gets a new label."""
+        evidence, rows = self.evidence, np.flatnonzero(labels == cluster)
+        if len(clear := rows[evidence.is_clear[rows]]) < 2:
+            return labels
+        clear = clear[:: len(clear) // _BLOCK_SUBSEGMENTS + 1]
+        centre = np.average(evidence.vectors[clear], 0, evidence.weights[clear])
+        spread = (evidence.vectors[clear] - centre) * evidence.reliabilities[clear, None]
+        products = spread @ spread.T
+        if len(clear) > 2:
+            np.fill_diagonal(products, 0)  # which holds the noise
+        axis = np.linalg.eigh(products)[1][:, -1] @ spread
+        halved = labels.copy()
+        halved[rows[evidence.vectors[rows] @ axis > centre @ axis]] = labels.max() + 1
+        return renumbered(halved)
+
+    def best_labels(self) -> Ints:
+        """An early merge can join two like voices, so each cluster is halved once and must then merge again."""
+        labels = self.settled(self.first_labels())
+        for cluster in range(labels.max() + 1):
+            labels = self._halved(labels, cluster)
+        return self.settled(self.reassigned(self.reassigned(labels)))
+
+    def without_slivers(self, labels: Ints) -> Ints:
+        """A cluster with too little clear speech to show a speaker joins the likeliest other."""
+        clusters = self.clusters(labels)
+        while len(clusters) > 1:
+            seconds = np.bincount(clusters.labels, self.evidence.seconds * self.evidence.is_clear)
+            odds = np.where((seconds < _LEAST_SECONDS)[:, None], self.log_odds(clusters), -np.inf)
+            if odds.max() < -CERTAIN / 2:
+                break
+            clusters = clusters.merged(*divmod(int(odds.argmax()), len(odds)))
+        return labels if len(clusters) > labels.max() else self.reassigned(clusters.labels)
+
+    def improved(self, labels: Ints) -> Ints:
+        """Reassigned, unless that costs a cluster."""
+        return moved if (moved := self.reassigned(labels)).max() == labels.max() else labels
+
+    def _split(self, labels: Ints) -> Ints:
+        """With the halves of the one cluster that it is worst to keep whole."""
+        new = int(labels.max()) + 1
+        options = [(own, halved) for own in range(new) if (halved := self._halved(labels, own)).max() == new]
+        if not options:
+            return labels
+        return self.improved(min(options, key=lambda each: self._merits(self.clusters(each[1]))[each[0], new])[1])
+
+    def within(self, labels: Ints, count: SpeakerCount) -> Ints:
+        """One split more than is needed lets two like voices take the place of a sliver, which then merges."""
+        most = count.most
+        if 1 < count.least > labels.max():
+            most = count.least
+            while labels.max() < count.least and (split := self._split(labels)).max() > labels.max():
+                labels = split
+        if most is None or labels.max() < most:
+            return labels
+        return self.improved(self.merged(labels, int(labels.max()) + 1 - most, is_forced=True))
+
+
+def blocks_of(evidence: Evidence) -> list[Ints]:
+    """The rows of each stretch of a channel that is first clustered by itself."""
+    by_channel = (rows for _, rows in members_by_label(evidence.layout.channels))
+    return [block for rows in by_channel for block in np.array_split(rows, -(-len(rows) // _BLOCK_SUBSEGMENTS))]
+
+
+@dataclass(frozen=True)
+class MergingClusterer:
+    model: MergeModel
+
+    def _search(self, evidence: Evidence) -> Search:
+        return Search(evidence, self.model.usual_length, self.model.log_odds)
+
+    def _labels(self, evidence: Evidence, count: SpeakerCount) -> Ints:
+        labels, whole, blocks = np.full(len(evidence), -1), self._search(evidence), blocks_of(evidence)
         for rows in blocks:
-            block = replace(self, layout=self.layout[rows], embeddings=self.embeddings[rows], least=least, most=None)
-            labels[rows] = labels.max() + 1 + block._settled(block._first_labels(), 1)
-        return self._settled(labels, len(labels))
+            own = self._search(evidence[rows]).best_labels() if evidence.is_clear[rows].any() else 0
+            labels[rows] = labels.max() + 1 + own
+        if len(blocks) > 1:
+            labels = whole.settled(whole.merged(labels, len(labels)))
+        return whole.within(whole.without_slivers(labels), count)
 
-    def labels(self) -> Ints:
-        """Each subsegment's cluster, from 0."""
-        blocks = [
-            block
-            for _, rows in members_by_label(self.layout.channels)
-            for block in np.array_split(rows, -(-len(rows) // _BLOCK_SUBSEGMENTS))
-        ]
-        labels = self._of_blocks(blocks, 1)
-        return labels if labels.max() + 1 >= self.least else self._of_blocks(blocks, self.least)
+    def cluster(self, evidence: Evidence, count: SpeakerCount) -> tuple[Ints, Floats]:
+        """Copies are left out of the search, and then start in the clusters of their originals."""
+        distinct, places = np.unique(evidence.originals(), return_inverse=True)
+        if len(distinct) == len(evidence):
+            whole, labels = self._search(evidence), self._labels(evidence, count)
+        else:
+            is_clear = np.bincount(distinct[places], evidence.is_clear, len(evidence)) > 0
+            # One that lies among copies is most likely a copy too, which was cut at other places.
+            is_copy = np.pad(distinct[places] != np.arange(len(evidence)), _COPY_REACH)
+            is_own = np.convolve(is_copy, np.ones(2 * _COPY_REACH + 1), "valid") < _COPY_REACH
+            whole = self._search(replace(evidence, is_clear=own if (own := is_clear & is_own).any() else is_clear))
+            labels = whole.improved(self._labels(whole.evidence[distinct], count)[places])
+        return labels, whole.fits(labels)[0][np.arange(len(labels)), labels]

@@ -1,12 +1,13 @@
 """Names for the voices of a recording: those of enrolled speakers, or numbers."""
 
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
 
 from speakertools.arrays import Floats
 from speakertools.backend.decisions import UNKNOWN, Answer, rank
-from speakertools.diarization.pipeline import Voice
+from speakertools.diarization.voices import Voice, one_at_a_time
 from speakertools.io.data.turns import Turn
 from speakertools.vad.speech import FRAMES_PER_SECOND
 
@@ -25,12 +26,18 @@ def name_voices(voices: list[Voice], scores: list[Floats | None], names: list[st
     return answers
 
 
-def named_turns(voices: list[Voice], answers: list[Answer], enrolled: list[str] | None) -> list[Turn]:
+def numbered(answers: list[Answer], enrolled: list[str] | None) -> list[Answer]:
     """A voice without a name is speaker-1 and so on or, where people are enrolled, unknown-1."""
-    numbered = (f"{'speaker' if enrolled is None else UNKNOWN}-{number}" for number in count(1))
-    labels, turns = (label for label in numbered if label not in (enrolled or ())), []
-    for voice, answer in zip(voices, answers, strict=True):
-        name = next(labels) if answer.speaker == UNKNOWN else answer.speaker
-        times = (voice.turns / FRAMES_PER_SECOND).tolist()
-        turns += [Turn(name, start, end, answer.probability, voice.channel) for start, end in times]
+    numbers = (f"{'speaker' if enrolled is None else UNKNOWN}-{number}" for number in count(1))
+    labels = (label for label in numbers if label not in (enrolled or ()))
+    return [replace(each, speaker=next(labels)) if each.speaker == UNKNOWN else each for each in answers]
+
+
+def turns_of(labelled: list[tuple[Voice, Answer]], is_exclusive: bool = False) -> list[Turn]:
+    voices = [voice for voice, _ in labelled]
+    turns = (
+        Turn(answer.speaker, start, end, answer.probability, voice.channel)
+        for voice, (_, answer) in zip(one_at_a_time(voices) if is_exclusive else voices, labelled, strict=True)
+        for start, end in (voice.turns / FRAMES_PER_SECOND).tolist()
+    )
     return sorted(turns, key=lambda turn: turn.start)

@@ -1,4 +1,4 @@
-"""Cut tracks into subsegments that are short enough to hold one speaker, and embed each."""
+"""Cut tracks into subsegments that are short enough to hold one speaker."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,6 @@ from speakertools.vad.speech import FRAME_SHIFT, MIN_SPEECH_FRAMES, Speech, runs
 _SHORTEST_CUT, _LONGEST_SUBSEGMENT = 50, 180
 _DIP = 9  # over which the level is averaged to find a gap between words
 _LEAST_ALONE = 25  # of a subsegment, for the rest, where another speaks too, to stay out of its embedding
-_SPEECH_RANGE_DB = 35  # below the loud speech. The network takes a breath or a faint hiss for speech too.
 _MARGIN = 15  # of audio that an encoder gets on each side
 
 
@@ -25,6 +24,10 @@ class Subsegment:
     track: int
     heard: Ints  # (spans, 2): the frames that are embedded
     is_mixed: bool  # whether those hold another speaker too
+
+    def mean_of(self, values: Floats) -> float:
+        """Over the frames that are embedded, of one value for each frame of the channel."""
+        return float(np.concatenate([values[start:stop] for start, stop in self.heard]).mean())
 
 
 class Layout:
@@ -55,25 +58,26 @@ class Layout:
 
     @cached_property
     def interruptions(self) -> Ints:
-        """(2, pairs): a mixed subsegment, and a clear one of its channel that it falls into."""
-        mixed, channels = self.is_mixed[self._overlaps], self.channels[self._overlaps]
-        return self._overlaps[:, mixed[0] & ~mixed[1] & (channels[0] == channels[1])]
+        """(2, pairs): a mixed subsegment, and one of its channel that it falls into: an unmixed or an earlier one."""
+        (own, other), mixed, channels = self._overlaps, self.is_mixed[self._overlaps], self.channels[self._overlaps]
+        return self._overlaps[:, mixed[0] & (~mixed[1] | (other < own)) & (channels[0] == channels[1])]
 
-    def channels_of(self, labels: Ints) -> Mask:
+    def frames_by_channel(self, labels: Ints) -> Floats:
         """(clusters, channels)."""
-        found = np.zeros((labels.max() + 1, self.channels.max() + 1), bool)
-        found[labels, self.channels] = True
+        found = np.zeros((labels.max() + 1, self.channels.max() + 1))
+        np.add.at(found, (labels, self.channels), self.stops - self.starts)
         return found
 
-    def exchanges(self, labels: Ints) -> Floats:
-        """(clusters, clusters): how often one follows the other."""
-        return _pair_sums(labels, np.array([labels[:-1], labels[1:]]), 1)
+    def exchanges(self, labels: Ints) -> tuple[Floats, Floats]:
+        """(clusters, clusters): how often one follows the other, and how often on one track without a pause."""
+        order, gaps = self.chains
+        in_time, on_tracks = (np.array([each[:-1], each[1:]]) for each in (labels, labels[order]))
+        return _pair_sums(labels, in_time, 1), _pair_sums(labels, on_tracks, (gaps[1:] == 0) * 1.0)
 
-    def coinciding_shares(self, labels: Ints) -> Floats:
-        """(clusters, clusters): how much of the smaller one's time the other speaks too."""
+    def shared_frames(self, labels: Ints) -> Floats:
+        """(clusters, clusters): in how many both speak."""
         shared = self.stops[self._overlaps].min(axis=0) - self.starts[self._overlaps].max(axis=0)
-        totals = np.bincount(labels, self.stops - self.starts)
-        return np.asarray(_pair_sums(labels, labels[self._overlaps], shared / 2) / np.minimum.outer(totals, totals))
+        return _pair_sums(labels, labels[self._overlaps], shared / 2)
 
 
 def _pair_sums(labels: Ints, pairs: Ints, values: Floats | float) -> Floats:
@@ -101,12 +105,9 @@ def subsegments_of(tracks: Mask, levels: Floats, channel: int) -> list[Subsegmen
     """`levels` has each frame's power in dB."""
     counts, subsegments = tracks.sum(axis=1, dtype=np.int8), []
     dips = smoothed(levels, _DIP)
-    quietest = np.percentile(dips[counts > 0], 90) - _SPEECH_RANGE_DB if counts.any() else 0
     for track, own in enumerate(tracks.T):
         for first, last in (runs := runs_of(own))[np.diff(runs)[:, 0] >= MIN_SPEECH_FRAMES].tolist():
             for start, stop in _cut_at_dips(first, last, dips):
-                if dips[start:stop].max() < quietest:
-                    continue
                 alone = counts[start:stop] == 1
                 is_mixed = bool(alone.sum() < min(_LEAST_ALONE, stop - start))
                 subsegments.append(Subsegment(start, stop, channel, track, runs_of(alone | is_mixed) + start, is_mixed))

@@ -11,7 +11,7 @@ from speakertools.identify.diarizing import diarize
 from speakertools.identify.enrolment import enroll
 from speakertools.identify.finding import Match, find
 from speakertools.identify.speakers import Speakers
-from speakertools.identify.transcribing import label_transcript, write_page
+from speakertools.identify.transcribing import label_transcript, readable_transcript, write_page
 from speakertools.identify.upkeep import merge, merge_databases, recordings, remove, remove_recordings, rename
 from speakertools.io.data.turns import Turn, talk_times
 
@@ -31,6 +31,7 @@ __all__ = [
     "label_transcript",
     "merge",
     "merge_databases",
+    "readable_transcript",
     "recordings",
     "remove",
     "remove_recordings",

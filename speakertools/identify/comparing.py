@@ -12,13 +12,12 @@ from speakertools.backend.grouping import group_recordings
 from speakertools.backend.protocol import Side
 from speakertools.errors import InputError
 from speakertools.identify.audio import Audio, as_clip
-from speakertools.identify.parts import Name, choose_encoder, read_backend_for, record_of
+from speakertools.identify.parts import Name, choose_system
+from speakertools.identify.several import VoiceCheck
 from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.recordings import Clip
 from speakertools.parallel import ordered_map
 from speakertools.store.detector import read_detector
-from speakertools.vad.detector import detected_speech
-from speakertools.vad.speech import RATE
 
 SAME, DIFFERENT = "same", "different"
 SAME_PRIOR = 0.5
@@ -32,9 +31,8 @@ class Verdict:
 
 class Comparer:
     def __init__(self, encoder: Name = None, backend: Name = None, background: Name = None) -> None:
-        self._detector, (self.encoder, self.backend) = read_detector(), choose_encoder(encoder, background)
-        if backend:
-            self.backend = read_backend_for(backend, record_of(self.encoder))
+        self.encoder, self.backend = choose_system(encoder, backend, background)
+        self._check = VoiceCheck(read_detector(), self.encoder, self.backend)
         if not self.backend.is_calibrated:
             remedy = "give a --backend from sid-backend-train"
             raise InputError(
@@ -42,7 +40,7 @@ class Comparer:
             )
 
     def embed(self, clip: Clip) -> Embeddings | None:
-        embedding = embed(self.encoder, detected_speech(clip.gapless_blocks(RATE), self._detector))
+        embedding = embed(self.encoder, self._check.speech_of_one(clip))
         return embedding and embedding.compact()
 
     def verdict(self, first: Embeddings | None, second: Embeddings | None, prior: float) -> Verdict:

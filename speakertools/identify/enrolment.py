@@ -25,6 +25,7 @@ from speakertools.identify.parts import (
     record_of,
     warn_if_unsafe,
 )
+from speakertools.identify.several import VoiceCheck
 from speakertools.identify.sources import Source, read_source
 from speakertools.identify.speakers import Speakers
 from speakertools.io.atomic import require_writable, updating
@@ -44,11 +45,16 @@ def _hear(blocks: Iterable[Floats], database: Database, encoder: Encoder) -> Hea
     return None if embedding is None else Heard(str(digest), embedding.compact(), None)
 
 
-def _embed(database: Database, encoder: Encoder, audio: Clip | Stretches, sync: bool) -> Heard | None:
+def _embed(
+    database: Database, encoder: Encoder, audio: Clip | Stretches, sync: bool, check: VoiceCheck | None
+) -> Heard | None:
     """`None` for labels that add no speech to those that are enrolled."""
     if isinstance(audio, Clip):
         if heard := _hear(audio.gapless_blocks(RATE), database, encoder):
-            return replace(heard, known_as=known_digest(audio, database, heard.digest))
+            heard = replace(heard, known_as=known_digest(audio, database, heard.digest))
+            if check and (heard.known_as or heard.digest) not in database.owners:
+                return replace(heard, embedding=check.to_enrol(audio, heard.embedding).compact())
+            return heard
     else:
         new = audio if sync else audio.without(database.cut_from(audio.origin))
         if heard := _hear(new.blocks(RATE), database, encoder):
@@ -56,6 +62,13 @@ def _embed(database: Database, encoder: Encoder, audio: Clip | Stretches, sync: 
         if new.stretches != audio.stretches:
             return None
     raise InputError("it holds no speech; remove it")
+
+
+def new_database(encoder: Name, background: Name, detector: Name) -> tuple[Database, AnyEncoder]:
+    found, backend = choose_encoder(encoder, background)
+    if found.name == BUILTIN and not (encoder or background):
+        log.info("using the built-in encoder; for far fewer errors, run 'sid-model get' before you start a new file")
+    return empty_database(read_detector(detector), record_of(found), backend), found
 
 
 def _open_or_start(path: Name, encoder: Name, background: Name, detector: Name) -> tuple[Database, AnyEncoder]:
@@ -66,10 +79,7 @@ def _open_or_start(path: Name, encoder: Name, background: Name, detector: Name) 
                 raise InputError("it has another speech detector; leave out --detector, or use a new database")
             found = encoder_of(database, path, encoder, background)
         return replace(database, encoder=record_of(found)), found
-    found, backend = choose_encoder(encoder, background)
-    if found.name == BUILTIN and not (encoder or background):
-        log.info("using the built-in encoder; for far fewer errors, run 'sid-model get' and enrol into a new database")
-    return empty_database(read_detector(detector), record_of(found), backend), found
+    return new_database(encoder, background, detector)
 
 
 def enroll(
@@ -80,6 +90,7 @@ def enroll(
     sync: bool = False,
     force: bool = False,
     dry_run: bool = False,
+    one_voice: bool = False,
     encoder: Path | str | None = None,
     backend: Path | str | None = None,
     background: Path | str | None = None,
@@ -98,6 +109,8 @@ def enroll(
         labels of the same recording replace it.
     force: sync even where most recordings would go, or a speaker's would all be replaced.
     dry_run: log each change at the level INFO, and store nothing.
+    one_voice: trust that each recording holds one voice. Otherwise one that holds several gives only the voice that
+        clearly dominates it, and cannot be used if none does.
     encoder: "builtin", "campplus" or an ONNX file. The default is the database's own, and for a new one "campplus" if
         it is installed.
     backend: a file from sid-backend-train, which takes the place of the encoder's own back end.
@@ -113,7 +126,8 @@ def enroll(
     require_possible_names({each.speaker for each in material.recordings.values()})
     start, found = _open_or_start(database, encoder, background, detector)
     trained = read_backend_for(backend, start.encoder) if backend else None
-    heard = dict(material.audio.map(lambda _, audio: _embed(start, found, audio, sync), threads))
+    check = None if one_voice else VoiceCheck(start.detector, found, trained or start.backend)
+    heard = dict(material.audio.map(lambda _, audio: _embed(start, found, audio, sync, check), threads))
     with nullcontext() if database is None or dry_run else updating(database):
         # Read again, because another enrolment may have ended meanwhile.
         stored = read_database(database) if database is not None and Path(database).exists() else None

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from speakertools.backend.decisions import UNKNOWN_PRIOR, log_odds, probability_of, require_prior
-from speakertools.diarization.pipeline import SpeakerCount
+from speakertools.diarization.clustering import SpeakerCount
 from speakertools.identify.audio import Audio, as_clip
-from speakertools.identify.diarizing import make_diarizer
 from speakertools.identify.naming import stored_name
+from speakertools.identify.parts import diarizer_of
 from speakertools.identify.speakers import Speakers
 from speakertools.io.audio.decoder import Channel
 from speakertools.io.data.recordings import Clip
@@ -35,11 +35,11 @@ class Finder:
         speakers.require_calibration()
         self._speakers, self._prior = speakers, unknown_prior
         self._index = speakers.names.index(stored_name(name, speakers.names))
-        self._diarizer = make_diarizer(speakers, None, None, 1)
+        self._diarizer = diarizer_of(speakers.detector, speakers.encoder, speakers.backend, None)
 
     def match(self, clip: Clip) -> Match:
-        voices = self._diarizer.voices(clip, SpeakerCount())
-        found = zip(voices, map(self._speakers.scores_of, self._diarizer.embeddings(clip, voices)), strict=True)
+        voices = self._diarizer.voices(clip, SpeakerCount(), embeds_from=1)
+        found = ((voice, self._speakers.scores_of(voice.embedding)) for voice in voices)
         matches = [
             Match(log_odds(scores, self._index, self._prior), int(voice.turns[0, 0]) / FRAMES_PER_SECOND, voice.seconds)
             for voice, scores in found

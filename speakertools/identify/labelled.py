@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from speakertools.arrays import Floats, Mask
-from speakertools.diarization.pipeline import sides_of
+from speakertools.diarization.sides import sides_of
 from speakertools.errors import InputError, naming, some
 from speakertools.identify.digests import origin_of
 from speakertools.io.audio.decoder import Channel
@@ -138,6 +138,16 @@ def _labelled(clip: Clip, turns: list[Turn]) -> Labelled:
     else:
         found = _on_own_channels(clip, [each for each in _alone(clip, turns, MIXED) if not is_placeholder(each[0])])
     return [(name, stretch) for name, stretch in found if not is_numbered or stretch.channel == clip.channel]
+
+
+def stretches_by_speaker(clip: Clip, turns: list[Turn]) -> dict[str, Stretches]:
+    """What each one says alone, named or not."""
+    names = list(dict.fromkeys(turn.speaker for turn in turns))
+    found = _labelled(clip, [replace(turn, speaker=str(names.index(turn.speaker))) for turn in turns])
+    return {
+        name: Stretches(name, clip, tuple(stretch for own, stretch in found if own == str(place)), "")
+        for place, name in enumerate(names)
+    }
 
 
 def _stretches(key: str, clip: Clip, turns: list[Turn]) -> Iterator[Stretches]:

@@ -4,10 +4,16 @@ import logging
 import os
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from speakertools.backend.cosine import CosineBackend
 from speakertools.backend.plda import PldaBackend
+from speakertools.backend.protocol import Backend
+from speakertools.diarization.clustering import MergingClusterer
+from speakertools.diarization.merging import BUILTIN_MERGING, NETWORK_MERGING
+from speakertools.diarization.network import open_segmentation
+from speakertools.diarization.pipeline import Diarizer
 from speakertools.diarization.segmentation import DetectorSegmenter, NetworkSegmenter, Segmenter
 from speakertools.encoders.builtin.encoder import BUILTIN, BuiltinEncoder
 from speakertools.encoders.encoder import Encoder
@@ -21,7 +27,7 @@ from speakertools.encoders.pretrained import (
     path_of,
 )
 from speakertools.errors import InputError
-from speakertools.identify.networks import ready_campplus, ready_network
+from speakertools.identify.networks import ready_campplus, ready_network, ready_segmentation
 from speakertools.io.files import head_of
 from speakertools.io.hdf5 import kind_in
 from speakertools.io.names import escaped
@@ -30,6 +36,7 @@ from speakertools.store import plda, version_1
 from speakertools.store.backend import TrainedBackend, read_backend
 from speakertools.store.background import read_background
 from speakertools.store.database import Database, NetworkRecord
+from speakertools.vad.detector import SpeechDetector
 
 log = logging.getLogger(__name__)
 AnyEncoder = BuiltinEncoder | OnnxEncoder
@@ -62,7 +69,21 @@ def choose_segmenter(segmentation: Name, encoder: Encoder) -> Segmenter:
         return DetectorSegmenter()
     if not os.path.exists(path := path if segmentation in (None, "network") else Path(str(segmentation))):
         raise InputError(f"there is no file {path}; run 'sid-model get', or give --segmentation=detector")
-    return NetworkSegmenter(path)
+    return NetworkSegmenter(ready_segmentation(path))
+
+
+@cache
+def _builtin_encoder() -> Encoder:
+    return read_background().encoder
+
+
+def diarizer_of(
+    detector: SpeechDetector, encoder: Encoder, backend: Backend, segmentation: Name, threads: int = 1
+) -> Diarizer:
+    """Any other encoder than the built-in one is clustered as CAM++ is."""
+    model, second = (BUILTIN_MERGING, None) if encoder.name == BUILTIN else (NETWORK_MERGING, _builtin_encoder)
+    segmenter = choose_segmenter(segmentation, encoder)
+    return Diarizer(detector, encoder, backend, segmenter, MergingClusterer(model), second, threads)
 
 
 def status_of(network: str) -> str:
@@ -71,7 +92,7 @@ def status_of(network: str) -> str:
     if is_pinned(path, network):
         return "installed"
     try:
-        open_campplus() if network == CAMPPLUS else NetworkSegmenter(path)
+        open_campplus() if network == CAMPPLUS else open_segmentation(path)
     except InputError:
         return "another file"
     return "installed (another export)"
@@ -129,6 +150,12 @@ def read_backend_for(path: Path | str, encoder: BuiltinEncoder | NetworkRecord) 
         remedy = "give the same --encoder to sid-embed, sid-backend-train and sid-enroll"
         raise InputError(f"{path} was not trained on embeddings of this encoder, {encoder.name}; {remedy}")
     return trained.backend
+
+
+def choose_system(encoder: Name, backend: Name, background: Name) -> tuple[AnyEncoder, CosineBackend]:
+    """As `choose_encoder`, with a file from sid-backend-train in the place of the encoder's own back end."""
+    model, own = choose_encoder(encoder, background)
+    return model, read_backend_for(backend, record_of(model)) if backend else own
 
 
 def choose_backend(name: str | None, background: Name = None) -> TrainedBackend | PldaBackend | None:

@@ -16,6 +16,7 @@ from speakertools.encoders.encoder import Encoder
 from speakertools.errors import InputError, naming
 from speakertools.identify.audio import Audio, as_clip
 from speakertools.identify.parts import encoder_of, warn_if_unsafe
+from speakertools.identify.several import VoiceCheck
 from speakertools.io.audio.adapters import resampled
 from speakertools.io.audio.array import ArrayDecoder
 from speakertools.io.audio.decoder import Channel
@@ -51,6 +52,7 @@ class Speakers:
         self.detector, self.encoder, self.backend, self.names = detector, encoder, backend, names
         statistics = backend.side_statistics(embeddings) if side_statistics is None else side_statistics
         self._scorer = backend.enrol(embeddings, statistics)
+        self._check = VoiceCheck(detector, encoder, backend)
         self._widest_suffices = bool((embeddings.wide_shares == 1).all())  # since it then decides every trial
 
     @classmethod
@@ -73,7 +75,7 @@ class Speakers:
         return speakers
 
     def _speech(self, audio: Audio, channel: Channel) -> Iterable[Speech]:
-        return detected_speech(as_clip(audio, channel).gapless_blocks(RATE), self.detector)
+        return self._check.speech_of_one(as_clip(audio, channel))
 
     def _scores(self, speech: Iterable[Speech]) -> Floats | None:
         return self.scores_of(embed(self.encoder, speech, self._widest_suffices))

@@ -59,6 +59,16 @@ def transaction() -> Iterator[Transaction]:
         action()
 
 
+@contextmanager
+def committing() -> Iterator[None]:
+    """Apart from any open transaction, so that writes in the block take effect at once."""
+    token = _current.set(None)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
 def note_input(file: Path | str | int) -> None:
     """Record a path or descriptor as an input of the open transaction."""
     if (files := _current.get()) is not None:
@@ -144,9 +154,8 @@ def updating(path: Path | str) -> Iterator[None]:
     # NFS locks only what is open for writing, but another user's lock file may not let us write.
     access = os.O_RDONLY if os.path.exists(lock_path) and not os.access(lock_path, os.W_OK) else os.O_RDWR | os.O_CREAT
     require_writable(path)
-    token = _current.set(None)
     try:
-        with open(os.open(lock_path, access | os.O_NOFOLLOW, 0o666), "rb") as lock:
+        with committing(), open(os.open(lock_path, access | os.O_NOFOLLOW, 0o666), "rb") as lock:
             if final.exists() and os.fstat(lock.fileno()).st_nlink == 1:
                 _take_on_owner(lock.fileno(), final.stat())
             fcntl.flock(lock, fcntl.LOCK_EX)  # released by the system if we are killed
@@ -156,5 +165,3 @@ def updating(path: Path | str) -> Iterator[None]:
             yield
     except OSError as error:
         raise StreamError(f"cannot update {path}: {error.strerror}; check its folder") from None
-    finally:
-        _current.reset(token)

@@ -28,6 +28,7 @@ FORMAT_VERSIONS = {
     "background model": 2,
     "speaker database": 2,
     "prepared network": 1,
+    "prepared segmentation network": 1,
 }
 MAX_DATASET_BYTES = 1 << 32
 Contents = Mapping[str, Array | list[str] | str | float]

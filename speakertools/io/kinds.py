@@ -16,6 +16,7 @@ import numpy as np
 from speakertools.arrays import Array
 
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+SQLITE_SIGNATURE = b"SQLite format 3\0"
 # Our HDF5 files name their own kinds. These are the others, as messages call them.
 RECORDING = "recording"
 GMM = "GMM"
@@ -34,6 +35,7 @@ _RECORDING_EXTENSION = re.compile(
 _HEAD_BYTES = 8192  # which hold the longest key of a table, and the sizes after it
 _KEY = rb"[^\0-\x20]+ "
 _KINDS_BY_START: dict[bytes, str | None] = {
+    SQLITE_SIGNATURE: "archive or other database",
     rb"(\0B|\s*)<DiagGMM": GMM,
     rb"(\0B|\s*)<Plda>": KALDI_PLDA,
     rb"\0B<|\s*<(TransitionModel|FullGMM|IvectorExtractor|Nnet3?)>": _KALDI_MODEL,

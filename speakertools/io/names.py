@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 log = logging.getLogger(__name__)
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u2028-\u202e\u2060\ufeff\ud800-\udfff]")
 # What diarizers call a voice before anyone has named it. In the next recording it would be someone else.
-_PLACEHOLDER = re.compile(r"unknown|no-speech|(unknown|speaker|spk)[-_ ]?\d+", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"unknown|no-speech|(unknown|speaker|spk)[-_ ]?\d+|voice-\d+", re.IGNORECASE)
 
 
 def is_placeholder(name: str) -> bool:

@@ -129,6 +129,10 @@ def _of_statistics(path: str) -> Facts:
     return {"gaussians": len(moments), "dim": moments.shape[1] // 2, "frames": round(moments[:, 0].sum())}
 
 
+def _precision(quantised_graph: bytes) -> Facts:
+    return {"precision": "int8" if quantised_graph else "float"}
+
+
 _HDF5_FACTS: dict[str, Callable[[str], Facts]] = {
     "phone model": _of_model,
     "eigenspace": lambda path: {"directions": len((space := read_eigenspace(path)).basis), "dim": len(space.mean)},
@@ -146,7 +150,8 @@ _HDF5_FACTS: dict[str, Callable[[str], Facts]] = {
         **_of_backend(own.backend),
     },
     "speaker database": _of_database,
-    prepared.KIND: lambda path: {"precision": "int8" if prepared.read_prepared(path).quantised else "float"},
+    prepared.KIND: lambda path: _precision(prepared.read_prepared(path).quantised),
+    prepared.SEGMENTATION_KIND: lambda path: _precision(prepared.read_prepared_segmentation(path)),
 }
 
 

@@ -30,6 +30,7 @@ CAPTIONS = {
     "extensions": "Accuracy (%) of controls and of the paper's future work, on 5 s tests",
     "verification": "Verification: equal error rate, detection costs and Cllr",
     "diarization": "Diarization error (%), with overlap scored and without the number of speakers",
+    "diarization-kinds": "Diarization error (%) on each kind of simulated conversation",
     "confusions": "The commonest confusions",
     "settings": "Settings",
 }

@@ -66,12 +66,16 @@ def _speaker_count(turns: Recordings, name: str) -> int:
     return len({turn.speaker for turn in turns.get(name, [])})
 
 
-def diarization_rows(data: Path, systems: Sequence[Path], collar: float) -> Iterator[Row]:
+def diarization_rows(data: Path, systems: Sequence[Path], collar: float, prefix: str = "") -> Iterator[Row]:
+    """Of the recordings whose names start with the prefix."""
     rttm, uem = data / "rttm.txt", data / "uem.txt"
     reference = Reference.of_lines(str(rttm), list(read_lines(rttm)))
     for system in systems:
         found = {name: own for file in job_files(system, "*.rttm") for name, own in read_rttm(str(file)).items()}
-        total = total_of(errors := errors_by_recording(reference, found, collar, str(uem) if uem.exists() else None))
+        errors = errors_by_recording(reference, found, collar, str(uem) if uem.exists() else None)
+        if not (errors := {name: own for name, own in errors.items() if name.startswith(prefix)}) and prefix:
+            return
+        total = total_of(errors)
         seconds = np.array([(each.wrong, each.speech) for each in errors.values()])
         drawn = seeded(0, "bootstrap").integers(len(seconds), size=(_RESAMPLES, len(seconds)))
         wrong, speech = seconds[drawn].sum(axis=1).T
@@ -89,3 +93,9 @@ def diarization_rows(data: Path, systems: Sequence[Path], collar: float) -> Iter
             "recordings": len(errors),
             "collar_s": collar,
         }
+
+
+def diarization_rows_by_kind(data: Path, systems: Sequence[Path], collar: float) -> Iterator[Row]:
+    """For what `sid-data converse` makes."""
+    for prefix, kind in {"talk": "simulated turns", "call": "telephone calls", "pattern": "real turns"}.items():
+        yield from ({"kind": kind, **row} for row in diarization_rows(data, systems, collar, prefix))

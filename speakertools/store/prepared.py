@@ -1,4 +1,4 @@
-"""What is made once from the user's own copy of CAM++, as a file in their cache."""
+"""What is made once from the user's own copy of a network, as a file in their cache."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ from speakertools.errors import InputError
 from speakertools.features.mfcc import WINDOW_TYPES
 from speakertools.io.hdf5 import Hdf5Reader, open_hdf5, write_hdf5
 
-KIND = "prepared network"
+KIND, SEGMENTATION_KIND = "prepared network", "prepared segmentation network"
 _GRAPHS = ("quantised", "mended")
 
 
@@ -52,3 +52,13 @@ def write_prepared(path: Path | str, prepared: PreparedNetwork) -> None:
     write_hdf5(
         path, KIND, {**asdict(prepared.settings), "probe": prepared.probe, "nuisances": prepared.nuisances, **graphs}
     )
+
+
+def read_prepared_segmentation(path: Path | str) -> bytes:
+    """The graph in 8 bits. It is empty if that was not close or not faster."""
+    with open_hdf5(path, SEGMENTATION_KIND) as file:
+        return file.bytes("quantised")
+
+
+def write_prepared_segmentation(path: Path | str, quantised: bytes) -> None:
+    write_hdf5(path, SEGMENTATION_KIND, {"quantised": np.frombuffer(quantised, np.uint8)})

@@ -1,9 +1,12 @@
-"""Prepare CAM++ on the user's machine, from generated speech alone: its 8-bit graph and its nuisance projection."""
+"""Prepare the networks on the user's machine, from generated speech: their 8-bit graphs, and a nuisance projection."""
 
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +15,7 @@ from speakertools.augment.conditions import Condition
 from speakertools.augment.processing import draw_processing
 from speakertools.augment.sounds import Sounds
 from speakertools.corpora.synthetic import stray_sentence
+from speakertools.diarization.network import WINDOW_FRAMES, as_segmentation, with_quantised_lstms
 from speakertools.encoders.campplus.graph import quantised, quantised_network
 from speakertools.encoders.campplus.weights import read_campplus
 from speakertools.encoders.onnx import Network, OnnxEncoder, as_network
@@ -25,6 +29,9 @@ from speakertools.training.degraded_set import SPEAKERS_PER_CONDITION, nuisance_
 from speakertools.transforms.vector import unit
 from speakertools.vad.speech import FRAME_SHIFT, RATE, Speech
 
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
 log = logging.getLogger(__name__)
 _VOICES, _SOUNDS_OF_A_KIND = 48, 12
 _FRAMES = 250  # of each example. The last pooling window is then not full, as in most real speech.
@@ -32,9 +39,9 @@ _RANGE_EXAMPLES, _CHECK_EXAMPLES = 40, 12
 _NUISANCE_CONDITIONS = 400
 _PROCESSING_SHARE, _TELEPHONE_SHARE = 0.6, 0.3  # of the conditions, and of the rest, about as in training
 _GAIN_DEVIATION, _GAIN_CHANGES = 0.5, 6  # in nepers, and for each example: real speech swells and fades more than ours
-_LEAST_COSINE = (
-    0.97  # of the 8-bit and the float embeddings, on average. A right graph gives 0.99, a wrong one under 0.9.
-)
+_CHECK_WINDOWS, _SENTENCES_PER_WINDOW = 4, 3
+# Of the outputs in 8 bits and in floats, on average. A right graph gives 0.99, and a wrong one under 0.9.
+_LEAST_COSINE = 0.97
 _LEAST_SPEED_UP = 1.1
 
 
@@ -98,38 +105,66 @@ def _with_other_pooling(encoder: OnnxEncoder) -> bytes:
 
 
 def _timed(network: Network, examples: Floats) -> tuple[Floats, float]:
-    """The unit embeddings, and the least time that one took, which other work on the machine changes least."""
+    """The outputs as unit vectors, and the least time that one took, which other work on the machine changes least."""
     rows, times = [], []
-    for features in examples:
+    for example in examples:
         start = time.thread_time()
-        rows.append(network(features[None]))
+        rows.append(network(example[None]).ravel())
         times.append(time.thread_time() - start)
     return unit(np.vstack(rows)), min(times)
 
 
-def _checked_quantised(encoder: OnnxEncoder) -> bytes:
-    """It raises an InputError that says why the float network is the better one here."""
-    import onnx
-
-    examples = _GeneratedSpeech(encoder, "ranges", _RANGE_EXAMPLES).examples()
-    others = _GeneratedSpeech(encoder, "check", _CHECK_EXAMPLES).examples()
+def _checked(
+    build: Callable[[], "ModelProto"], load: Callable[[bytes], Network], original: Network, examples: Floats
+) -> bytes:
+    """A graph in 8 bits. It raises an InputError that says why the float network is the better one here."""
     try:
-        graph = bytes(quantised(read_campplus(onnx.load(encoder.path).graph), examples, progress).SerializeToString())
+        graph = bytes(build().SerializeToString())
     except (ValueError, LookupError):
         raise InputError("its graph has a form that we cannot read") from None
     try:
-        found, seconds = _timed(quantised_network(graph), others)
+        found, seconds = _timed(load(graph), examples)
     except Exception:  # onnxruntime's errors have no common class
         raise InputError("this version of onnxruntime cannot run it in 8 bits") from None
-    expected, float_seconds = _timed(encoder.network, others)
+    expected, float_seconds = _timed(original, examples)
     if not (cosine := np.vecdot(found, expected).mean()) >= _LEAST_COSINE:
-        raise InputError(f"in 8 bits its embeddings have a cosine of only {cosine:.2f} with the right ones")
+        raise InputError(f"in 8 bits its outputs have a cosine of only {cosine:.2f} with the right ones")
     if float_seconds < _LEAST_SPEED_UP * seconds:
         raise InputError("it is not faster in 8 bits on this processor")
-    log.debug(
-        "in 8 bits it is %.1f times as fast, and its embeddings have a cosine of %.3f", float_seconds / seconds, cosine
-    )
+    log.debug("in 8 bits it is %.1f times as fast, at a cosine of %.3f", float_seconds / seconds, cosine)
     return graph
+
+
+def _checked_quantised(encoder: OnnxEncoder) -> bytes:
+    import onnx
+
+    examples = _GeneratedSpeech(encoder, "ranges", _RANGE_EXAMPLES).examples()
+    return _checked(
+        lambda: quantised(read_campplus(onnx.load(encoder.path).graph), examples, progress),
+        quantised_network,
+        encoder.network,
+        _GeneratedSpeech(encoder, "check", _CHECK_EXAMPLES).examples(),
+    )
+
+
+def prepare_segmentation(path: Path, original: Network) -> bytes:
+    """Its graph in 8 bits, or nothing if the float network is the better one here."""
+    import onnx
+
+    def window(number: int) -> Floats:
+        voices = (seeded(0, "window", str(number), str(turn)) for turn in range(_SENTENCES_PER_WINDOW))
+        return np.resize(np.concatenate(list(map(stray_sentence, voices))), WINDOW_FRAMES * FRAME_SHIFT)
+
+    try:
+        return _checked(
+            lambda: with_quantised_lstms(onnx.load(path)),
+            lambda graph: as_segmentation(new_session(graph)),
+            original,
+            np.array(list(map(window, range(_CHECK_WINDOWS)))),
+        )
+    except InputError as reason:
+        log.warning("the segmentation network will run as the float network, since %s", reason)
+        return b""
 
 
 def prepare_campplus(encoder: OnnxEncoder) -> PreparedNetwork:

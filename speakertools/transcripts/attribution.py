@@ -22,7 +22,7 @@ NEAR_SECONDS = 1.0  # recognisers' times are often off by half of this
 _CHANGE_SECONDS, _UNPUNCTUATED_CHANGE_SECONDS = 1.0, 0.5
 _GUESSED_TIME_WEIGHT = 0.1  # of a word without times, so that its sentence decides unless it stands alone
 _NESTING_SLACK_SECONDS = 0.25  # the usual collar, by which a reply may outlast the turn that it falls into
-_SENTENCE_END = re.compile(r"[.?!\u2026\u3002\uff1f\uff01\u061f\u0964][\"'\u201d\u2019\u00bb)\u300d]*\s*\Z")
+SENTENCE_END = re.compile(r"[.?!\u2026\u3002\uff1f\uff01\u061f\u0964][\"'\u201d\u2019\u00bb)\u300d]*\s*\Z")
 ANOTHER_SPEAKER = re.compile(r"\s*([-\u2013\u2014](?!\d)|>>)")  # how subtitles mark one
 Span = tuple[float, float]
 
@@ -60,7 +60,7 @@ def _support(unit: Unit, near: list[Turn]) -> dict[str, float]:
 
 def _change_cost(before: Unit, after: Unit, is_punctuated: bool) -> float:
     """0 where a sentence starts."""
-    if _SENTENCE_END.search(before.text) or ANOTHER_SPEAKER.match(after.text) or before.old_label != after.old_label:
+    if SENTENCE_END.search(before.text) or ANOTHER_SPEAKER.match(after.text) or before.old_label != after.old_label:
         return 0
     if after.opens_passage and (not is_punctuated or after.text.lstrip()[:1].isupper()):
         return 0
@@ -94,7 +94,7 @@ def _best_path(supports: Sequence[dict[str, float]], change_costs: Sequence[floa
 
 def speakers_of(units: Sequence[Unit], turns: Sequence[Turn]) -> Iterator[str | None]:
     """For each unit, or `None` if nobody speaks near its sentence. No speaker's own turns may overlap."""
-    is_punctuated = any(_SENTENCE_END.search(unit.text) for unit in units)
+    is_punctuated = any(SENTENCE_END.search(unit.text) for unit in units)
     costs = [0.0, *(_change_cost(before, after, is_punctuated) for before, after in pairwise(units))]
     sentences = list(pairwise([*(place for place, cost in enumerate(costs) if not cost), len(units)]))
     spans = [(units[first].start, max(unit.end for unit in units[first:stop])) for first, stop in sentences]

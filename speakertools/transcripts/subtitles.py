@@ -47,8 +47,8 @@ def _words(line: list[_Fragment]) -> str:
     return "".join("".join(fragment.text for fragment in line).split())
 
 
-def _srt_name(name: str) -> str:
-    return escaped(name).translate(_NO_SRT_MARKUP)
+def srt_text(text: str) -> str:
+    return escaped(text).translate(_NO_SRT_MARKUP)
 
 
 class Subtitles:
@@ -57,7 +57,7 @@ class Subtitles:
         self._text, self._is_vtt = text, text.lstrip("\ufeff \t\r\n").startswith("WEBVTT")
         cues, self._counts_milliseconds = read_cues(text, self._is_vtt)
         places = [(cue.text_start, cue.text_stop) for cue in cues]
-        self._labels = TextLabels(text, places, [*names, *map(_srt_name, names)])
+        self._labels = TextLabels(text, places, [*names, *map(srt_text, names)])
         self._cues = [(cue, fragments) for cue in cues if (fragments := self._fragments(cue))]
         self.sequences = [list(self._units())]
 
@@ -156,7 +156,7 @@ class Subtitles:
             elif label or (name and name != shown):
                 at = _SRT_POSITION.match(self._text, fragment.at).end()  # type: ignore[union-attr]
                 start, stop = (label.start, label.stop) if label else (at, at)
-                yield start, stop, f"{_srt_name(name)}: " if name and name != shown else ""
+                yield start, stop, f"{srt_text(name)}: " if name and name != shown else ""
                 shown = name
             if fragment.closing:
                 yield from [] if is_open else [(*fragment.closing.span(), "")]

@@ -2,6 +2,7 @@
 
 import codecs
 import logging
+import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -10,9 +11,10 @@ from speakertools.io.data.turns import Turn, merged_turns
 from speakertools.io.files import open_file
 from speakertools.io.tables.streams import open_output
 from speakertools.transcripts.attribution import speakers_of
+from speakertools.transcripts.passages import Word, words_of
 from speakertools.transcripts.recognisers import RecogniserJson
 from speakertools.transcripts.subtitles import Subtitles
-from speakertools.transcripts.units import Document
+from speakertools.transcripts.units import Document, Found
 
 log = logging.getLogger(__name__)
 MAX_TRANSCRIPT_BYTES = 1 << 28
@@ -57,7 +59,7 @@ class Transcript:
             times = f"goes on to {self._last_start:.0f} s, and the recording ends at {seconds:.0f} s"
             raise InputError(f"{self._path} {times}; give the transcript of this recording")
 
-    def labelled(self, turns: Iterable[Turn]) -> str:
+    def _attributed(self, turns: Iterable[Turn]) -> tuple[Document, Found]:
         turns = merged_turns(turns)
         document = self._document({turn.speaker for turn in turns})
         found = {
@@ -66,6 +68,17 @@ class Transcript:
         if 2 * (missed := list(found.values()).count(None)) > len(found):
             cause = f"nobody speaks during {missed} of its {len(found)} cues or words"
             raise InputError(f"{self._path}: {cause}; give the transcript of this recording")
+        return document, found
+
+    def words(self, turns: Iterable[Turn]) -> list[Word]:
+        """Without the labels of speakers. The turns only show whether this is their recording's transcript."""
+        words = words_of(self._attributed(turns)[0].sequences)
+        if re.search("[\ud800-\udfff]", text := "".join(word.text for word in words)) or "\0" in text:
+            raise InputError(f"{self._path} is not UTF-8 text, so its words cannot be read; save it as UTF-8")
+        return words
+
+    def labelled(self, turns: Iterable[Turn]) -> str:
+        document, found = self._attributed(turns)
         if not all(name.isascii() for name in found.values() if name) and self._has_foreign_bytes():
             log.warning(
                 "%s is not all UTF-8, but the names in it are; if they look wrong, save it as UTF-8", self._path

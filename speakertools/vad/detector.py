@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from speakertools.arrays import Floats, Ints
-from speakertools.vad.network import CONTEXT_SAMPLES
-from speakertools.vad.speech import RATE, Speech, stretches, within
+from speakertools.vad.network import CONTEXT_SAMPLES, NetworkDetector
+from speakertools.vad.speech import FRAME_SHIFT, RATE, Speech, stretches, within
 
 _STRETCH_SAMPLES = 20 * RATE  # short enough to follow a changing level, and long enough for a good embedding
 LIVE_STRETCH_SAMPLES = RATE // 5  # in which live audio is taken, so that little of it waits
@@ -35,7 +35,12 @@ def detected_speech(
             return
         heard, samples = np.concatenate([before, *waiting]), waiting.pop(0)
         end = len(before) + len(samples)
-        yield Speech(samples, within(detector.spans(heard[: end + CONTEXT_SAMPLES]), len(before), len(samples)))
+        if isinstance(detector, NetworkDetector):
+            spans, logits = detector.spans_and_logits(heard[: end + CONTEXT_SAMPLES])
+            own = logits[len(before) // FRAME_SHIFT : end // FRAME_SHIFT]
+        else:
+            spans, own = detector.spans(heard[: end + CONTEXT_SAMPLES]), None
+        yield Speech(samples, within(spans, len(before), len(samples)), own)
         before = heard[:end][-CONTEXT_SAMPLES:]
 
 

@@ -10,7 +10,7 @@ from speakertools.arrays import Floats, Ints
 from speakertools.features.mfcc import triangles
 from speakertools.optimiser import Weights
 from speakertools.vad import convolution
-from speakertools.vad.speech import RATE, runs_of
+from speakertools.vad.speech import FRAME_SHIFT, RATE, runs_of
 
 SHIFT, _LENGTH = 320, 512  # samples: 20 and 32 ms
 _WINDOW = np.hanning(_LENGTH).astype(np.float32)
@@ -77,10 +77,14 @@ class NetworkDetector:
         return np.where(powers.sum(axis=1) > _SILENT_POWER, found, -np.inf)
 
     def spans(self, samples: Floats) -> Ints:
+        return self.spans_and_logits(samples)[0]
+
+    def spans_and_logits(self, samples: Floats) -> tuple[Ints, Floats]:
+        """The logits are for each 10 ms."""
         if len(samples) < _LENGTH:
-            return np.zeros((0, 2), int)
+            return np.zeros((0, 2), int), np.full(len(samples) // FRAME_SHIFT, -np.inf)
         found = self.frame_logits(samples)
         found = found + self.short_allowance * (len(found) < self.short_frames)
         runs, sure = runs_of(found > self.staying), np.append(0, np.cumsum(found > self.starting))
         runs = runs[sure[runs[:, 1]] - sure[runs[:, 0]] >= self.starting_frames]
-        return np.asarray(np.minimum(runs * SHIFT, len(samples) // (SHIFT // 2) * (SHIFT // 2)))
+        return np.minimum(runs * SHIFT, len(samples) // FRAME_SHIFT * FRAME_SHIFT), found.repeat(SHIFT // FRAME_SHIFT)

@@ -21,6 +21,7 @@ class Speech:
 
     samples: Floats  # at RATE, on the 16-bit scale
     spans: Ints  # (spans, 2): the samples that are speech, in order
+    logits: Floats | None = None  # of speech in each 10 ms, from a detector that has them
 
     def spoken(self) -> Floats:
         return np.concatenate([self.samples[:0], *(self.samples[start:stop] for start, stop in self.spans)])

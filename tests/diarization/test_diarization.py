@@ -1,4 +1,4 @@
-"""Clustering against planted voices, and sid-diarize on conversations of real ones."""
+"""The steps around the clustering, and sid-diarize on conversations of real voices."""
 
 import json
 import os
@@ -7,8 +7,10 @@ import re
 import subprocess
 import termios
 import time
+from itertools import pairwise
 from pathlib import Path
 
+import kaldiio
 import numpy as np
 import pytest
 import soundfile
@@ -16,21 +18,18 @@ from conftest import Shell, require_program, require_test_data
 from helpers import ffmpeg, tsv, wav, write
 from hypothesis import given
 from hypothesis import strategies as st
-from networks import campplus_without_projection
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks import tasks
-from speakertools.diarization.clustering import NETWORK_SETTINGS, Clustering
 from speakertools.diarization.naming import name_voices
-from speakertools.diarization.pipeline import Voice
-from speakertools.diarization.subsegments import Layout, Subsegment, excerpts, subsegments_of
+from speakertools.diarization.subsegments import excerpts, subsegments_of
+from speakertools.diarization.voices import Voice
 from speakertools.diarization.windows import join_turns
 from speakertools.identify import Speakers, cluster, diarize, find, talk_times, verify
 from speakertools.io.data.turns import Turn, read_labels
 from speakertools.models.linkage import average_linkage
-from speakertools.pipelines.vectors import as_embeddings
 
 ENCODERS = ["builtin", "campplus"]
 
@@ -57,30 +56,6 @@ def test_subsegments_cover_the_tracks_once_and_excerpts_are_their_audio(seed):
         np.testing.assert_array_equal(speech.spoken()[::160], 160 * frames)
         assert subsegment.is_mixed or (tracks[frames].sum(axis=1) == 1).all()
     np.testing.assert_array_equal(covered, tracks)
-
-
-def planted_labels(count, turns, room=0.0, **limits):
-    """Turns of three subsegments. `room` is how much all voices share."""
-    rng = np.random.default_rng(count)
-    truth = np.concatenate([np.arange(count), rng.integers(count, size=turns - count)]).repeat(3)
-    voices = rng.standard_normal((count, 192)) + room * rng.standard_normal(192)
-    vectors = voices[truth] + 0.9 * (1 + room**2) ** 0.5 * rng.standard_normal((len(truth), 192))
-    starts = 150 * np.arange(len(truth)) + 50 * (np.arange(len(truth)) // 3)
-    subsegments = [Subsegment(at, at + 150, 0, 0, np.array([[at, at + 150]]), False) for at in starts]
-    embeddings = as_embeddings([(vector, None) for vector in vectors], None)
-    embeddings.seconds[:] = 1.5
-    backend = campplus_without_projection()
-    return truth, Clustering(Layout(subsegments), embeddings, backend, NETWORK_SETTINGS, **limits).labels()
-
-
-@pytest.mark.parametrize(("count", "turns", "room"), [(1, 1, 0), (1, 60, 0), (2, 2, 0), (5, 60, 1), (30, 900, 0)])
-def test_planted_voices_are_found_without_their_number(count, turns, room):
-    assert adjusted_rand_score(*planted_labels(count, turns, room)) == 1
-
-
-@pytest.mark.parametrize(("limits", "expected"), [({"most": 2}, 2), ({"least": 6}, 6), ({"least": 2, "most": 9}, 4)])
-def test_limits_on_the_number_hold(limits, expected):
-    assert len(set(planted_labels(4, 40, **limits)[1])) == expected
 
 
 def test_two_voices_that_talk_to_each_other_never_share_a_name():
@@ -168,10 +143,12 @@ def test_silence_music_one_speaker_and_two_seconds(talk, sh, encoder):
 
 
 @pytest.mark.parametrize("encoder", ENCODERS)
-def test_a_call_is_one_run_whatever_bleeds_across(talk, sh, encoder):
+@pytest.mark.parametrize(("bleed_db", "gain_db"), [(-10, 0), (-12, -12), (-20, 0), (-30, 6)])
+def test_a_call_is_one_run_whatever_bleeds_across(talk, sh, encoder, bleed_db, gain_db):
     sides = np.column_stack([voice_of(talk, number, 24) for number in (0, 1)])
     sides *= (np.arange(len(sides)) // 96000 % 2)[:, None] == [0, 1]
-    wav("call.wav", (sides / sides.std(axis=0) / 40) @ [[1, 0.1], [0.1, 1]])
+    bleed, gain = 10 ** (bleed_db / 20), 10 ** (gain_db / 20)
+    wav("call.wav", (sides / sides.std(axis=0) / 40) @ [[1, bleed], [bleed, 1]] * [1, gain])
     turns = list(map(json.loads, sh(f"sid-diarize --encoder={encoder} --format=jsonl call.wav").stdout.splitlines()))
     assert {(turn["speaker"], turn["channel"]) for turn in turns} == {("speaker-1", 0), ("speaker-2", 1)}
     assert all((turn["start"] + turn["end"]) // 12 % 2 == turn["channel"] for turn in turns)
@@ -313,6 +290,93 @@ def test_a_long_recording_shows_its_progress(talk, sh):
     assert len(talk_times(read_labels("found.rttm")["long"])) == 3
 
 
+def in_turns(talk, script):
+    """Each (voice, seconds) in turn, at one level, with short pauses."""
+    used, parts = [0.5] * 3, []
+    for who, seconds in script:
+        voice = voice_of(talk, who, 40)
+        parts += [voice[round(16000 * used[who]) :][: round(16000 * seconds)] / voice.std() / 30, np.zeros(4800)]
+        used[who] += seconds
+    return np.concatenate(parts) + np.random.default_rng(0).normal(0, 1e-4, sum(map(len, parts)))
+
+
+@pytest.mark.parametrize("encoder", ENCODERS)
+def test_short_telephone_calls_have_two_speakers(talk, sh, encoder):
+    write("count.awk", "{ if (!seen[$2, $8]++) counts[$2]++ } END { for (call in counts) print counts[call] }")
+    counts = sh(f"""
+        sid-data converse --sizes=1 --seconds=40 --calls=2 {talk}/voices talks
+        sid-diarize --encoder={encoder} talks/call*.wav | tee found.rttm | awk -f count.awk
+    """)
+    assert counts.stdout.split() == ["2", "2"]
+    assert rates(sh("cat talks/call*.rttm | sid-eval --collar=0.25 - found.rttm"))["confusion"] < 10
+
+
+def test_a_brief_guest_and_a_quiet_one_are_found(talk):
+    assert len(talk_times(diarize((in_turns(talk, [(0, 6), (1, 6), (2, 1.8), (0, 6), (1, 6)]), 16000)))) == 3
+    samples = in_turns(talk, [(0, 6), (1, 6), (0, 6)])
+    samples[100_800:196_800] /= 10
+    assert sorted(talk_times(diarize((samples, 16000))).values()) == pytest.approx([6, 12], rel=0.25)
+
+
+def test_exclusive_turns_cover_the_same_time_once(talk, sh):
+    both, one = (diarize(talk / "talks/talk0-3.wav", exclusive=each) for each in (False, True))
+    assert any(first.end > second.start for first, second in pairwise(both))
+    assert all(first.end <= second.start for first, second in pairwise(one))
+    covered = talk_times(Turn("any", turn.start, turn.end) for turn in both)["any"]
+    assert sum(talk_times(one).values()) == pytest.approx(covered)
+    assert len(sh(f"sid-diarize --exclusive {talk}/talks").stdout.splitlines()) == len(one)
+
+
+@pytest.mark.parametrize("encoder", ENCODERS)
+def test_a_second_voice_in_an_enrolment_gets_no_name(talk, sh, encoder):
+    wav("mostly/Ann/a.wav", in_turns(talk, [(0, 14), (1, 3), (0, 14)]))
+    wav("half/Ann/a.wav", in_turns(talk, [(0, 10), (1, 10)]))
+    assert "mostly/Ann/a.wav: several people" in sh(f"sid-enroll --encoder={encoder} mostly ann.h5").stderr
+    answers = [Speakers.open("ann.h5").identify((voice_of(talk, who, 40)[-160_000:], 16000)) for who in (0, 1)]
+    assert [answer.speaker for answer in answers] == ["Ann", "unknown"]
+    sh.fails(f"sid-enroll --encoder={encoder} half half.h5", "half/Ann/a.wav", "--labels")
+    sh(f"sid-enroll --encoder={encoder} --one-voice half half.h5; sid-enroll half half.h5")
+
+
+@pytest.mark.parametrize("encoder", ENCODERS)
+def test_commands_for_one_voice_point_a_conversation_to_diarization(talk, sh, encoder):
+    wav("two.wav", in_turns(talk, [(0, 5), (1, 5)] * 3))
+    wav("one.wav", voice_of(talk, 0, 40))
+    for command in f"sid-identify {talk}/{encoder}.h5", "sid-verify", "sid-cluster":
+        (warning,) = re.findall(".*sid-diarize", sh(f"{command} --encoder={encoder} one.wav two.wav").stderr)
+        assert "two.wav: several people" in warning
+
+
+def test_a_terminal_gets_text_and_a_pipe_rttm_and_the_networks_are_offered_once(talk, sh):
+    ours, theirs = pty.openpty()
+    for name in "ab":
+        wav(f"{name}.wav", in_turns(talk, [(0, 5), (1, 5)] * 2))
+    assert sh.start("sid-diarize a.wav", stdout=theirs).wait() == 0
+    shown = os.read(ours, 4096).decode()
+    assert re.match(r"a.wav: 2 speakers\s+0:00.\d to 0:0\d.\d  speaker-1\s.*Talk time: speaker-", shown, re.DOTALL)
+    piped = sh("SID_MODELS=nowhere sid-diarize a.wav b.wav")
+    assert piped.stdout.startswith("SPEAKER a 1 ")
+    assert piped.stderr.count("sid-model get") == 1
+    assert "sid-model" not in sh("sid-diarize a.wav; SID_MODELS=nowhere sid-diarize --encoder=builtin a.wav").stderr
+
+
+def test_each_voices_embedding_is_written_and_scores_as_its_speaker(talk, sh):
+    wav("a talk.wav", in_turns(talk, [(1, 5), (0, 5)] * 2))
+    sh("sid-diarize --write-embeddings=ark:voices.ark --write-quality=ark:quality.ark 'a talk.wav'")
+    voices, speakers = dict(kaldiio.load_ark("voices.ark")), Speakers.open(talk / "campplus.h5")
+    assert list(voices) == list(dict(kaldiio.load_ark("quality.ark"))) == ["a_talk-speaker-1", "a_talk-speaker-2"]
+    people = np.array([speakers.embed(file) for file in sorted(talk.glob("people/*/*"))])
+    assert (np.array(list(voices.values())) @ people.T).argmax(axis=1).tolist() == [1, 0]
+    sh.fails("sid-diarize --write-embeddings=ark:- 'a talk.wav'", "standard output")
+    sh.fails(f"sid-diarize --speakers={talk}/builtin.h5 --background=x.h5 'a talk.wav'", "sid-enroll")
+
+
+def test_the_segmentation_network_in_8_bits_finds_the_float_ones_speech(talk, sh):
+    sh(f"sid-diarize {talk}/talks >fast.rttm; sid-diarize --precision=float {talk}/talks >float.rttm")
+    assert rates(sh("sid-eval --collar=0.25 float.rttm fast.rttm"))["der"] < 3
+    assert "kind prepared segmentation network" in sh('for file in "$SID_CACHE"/*.h5; do sid-info "$file"; done').stdout
+
+
 def test_the_recipe_scores_simulated_conversations_and_a_users_folder(talk, sh):
     sh(f"sid-recipe diarization work; work/run.sh --data {talk}/talks")
     row, _, _ = tsv("work/exp/own/results/diarization.tsv")  # CAM++ runs with and without the segmentation network
@@ -321,6 +385,11 @@ def test_the_recipe_scores_simulated_conversations_and_a_users_folder(talk, sh):
     )
     is_right = len(talk_times(read_labels("found")["talk0-3"])) == 3
     assert (float(row["der"]), row["right_counts"]) == (pytest.approx(direct["der"], abs=0.06), str(int(is_right)))
-    sh("SID_MODELS=nowhere work/run.sh --sizes 2,1 --seconds 20")
+    write("real.rttm", "".join(f"SPEAKER a 1 {50 + 3 * at} 3.5 <NA> <NA> {at % 2} <NA> <NA>\n" for at in range(9)))
+    sh("SID_MODELS=nowhere work/run.sh --sizes 2,1 --seconds 20 --calls 2 --turns real.rttm")
+    kinds = {row["kind"]: row["recordings"] for row in tsv("work/exp/synthetic/results/diarization-kinds.tsv")}
+    assert kinds == {"simulated turns": "2", "telephone calls": "2", "real turns": "1"}
+    (filled,) = read_labels("work/exp/synthetic/conversations/audio/pattern0-2.rttm").values()
+    assert [(turn.start, turn.end) for turn in filled] == [(3 * at, min(20, 3 * at + 3.5)) for at in range(7)]
     assert "simulated conversations of synthetic" in Path("work/exp/synthetic/results/report.html").read_text()
     sh.fails(f"sid-data prepare-diarization {talk}/voices data", "no RTTM file has turns")

@@ -1,8 +1,6 @@
 """Turns as files: their error rate, and the page in a real browser."""
 
 import re
-import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -117,30 +115,3 @@ def test_labels_are_read_as_people_save_them(sh):
             read_labels("spreadsheet")
     write("remarks", "#Speakers\n#TODO check\n#Done!\n#" + rttm(("a", 0, 1, "Bo")) + rttm(("a", 1.5, 0.75, "Ann Lee")))
     assert read_labels("remarks") == read_labels("typed")
-
-
-def test_a_click_on_the_page_plays_that_turn_and_names_stay_text(sh):
-    require_program("chromium", "Chromium")
-    from playwright.sync_api import sync_playwright
-
-    name = "<img src=x onerror=alert(1)></script>\"'"
-    wav("<i>talk.wav", babble(30))
-    write("labels", f"1\t5\tAnn\n20\t21\t{name}\n")
-    sh("sid-diarize --labels=labels --html=page.html '<i>talk.wav'; rm ./*.wav")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        requests = []
-        page.on("request", lambda request: requests.append(request.url.partition(":")[0]))
-        page.goto(Path("page.html").absolute().as_uri())
-        assert page.locator("h1").inner_text() == "<i>talk"
-        assert page.locator("tr th:first-child").all_inner_texts() == ["Speaker", "Ann", name]
-        player = page.locator("audio")
-        page.locator("button").last.click()
-        assert 20 <= player.evaluate("player => player.currentTime") < 21
-        page.locator("button.playing").wait_for(state="detached")
-        assert player.evaluate("player => [player.paused, player.currentTime, player.duration]") == [
-            True,
-            pytest.approx(21.2, abs=0.3),
-            pytest.approx(30, abs=0.2),
-        ]
-        assert set(requests) <= {"file", "blob"}

@@ -24,6 +24,7 @@ for name, network in NETWORKS.items():
     data = name.encode() * 5000
     NETWORKS[name] = dataclasses.replace(network, size=len(data), sha256=hashlib.sha256(data).hexdigest())
 model.ready_campplus = lambda: print('prepared')
+model.ready_segmentation = lambda path: None
 model.main()
 """
 

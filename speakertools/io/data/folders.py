@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 # Pictures, documents and our own files. Text is known by its bytes. Archives are not here, as they may hold audio.
 _OTHER_FILES = re.compile(
     r"\.(ark|avif|bmp|csv|db|docx?|gif|h5|hei[cf]|ico|ini|jpe?g|json|np[yz]|od[pst]|pdf|png|pptx?|psd|rtf|srt|svg"
-    r"|textgrid|tiff?|tsv|txt|vtt|webp|xlsx?|xml)",
+    r"|sqlite3?|textgrid|tiff?|tsv|txt|vtt|webp|xlsx?|xml)",
     re.IGNORECASE,
 )
 _CONTROL_BYTE = re.compile(rb"[\0-\x08\x0e-\x1a]")

@@ -60,6 +60,11 @@ class Clip:
     segment: Segment | None = None  # the line of a segments file that it was cut by
 
     @property
+    def name(self) -> str:
+        """For messages."""
+        return self.audio.name + (f", from {self.segment.start:g} s" if self.segment else "")
+
+    @property
     def seconds(self) -> float:
         return ((self.audio.frames if self.stop is None else self.stop) - self.start) / self.audio.rate
 

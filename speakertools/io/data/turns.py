@@ -51,6 +51,14 @@ def talk_times(turns: Iterable[Turn]) -> dict[str, float]:
     return dict(seconds.most_common())
 
 
+def clock_time(seconds: float, decimals: int = 0) -> str:
+    """As a player shows it: 2:03, or 1:02:03 from an hour on."""
+    whole, fraction = divmod(round(seconds * 10**decimals), 10**decimals)
+    minutes, rest = divmod(whole, 60)
+    time = f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+    return f"{time}.{fraction:0{decimals}}" if decimals else time
+
+
 def rttm_line(recording: str, turn: Turn) -> str:
     """Ids hold no spaces. RTTM counts channels from 1."""
     shown = "<NA>" if turn.probability is None else f"{turn.probability:.4f}"
