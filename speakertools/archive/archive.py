@@ -8,14 +8,13 @@ from speakertools.archive import correcting, search
 from speakertools.archive.adding import Added, Adding, encoder_for, listed_files
 from speakertools.archive.exporting import Export
 from speakertools.archive.merging import merge_archive
-from speakertools.archive.recordings import all_paths, matching_recordings, recording_of
+from speakertools.archive.recordings import all_paths, recording_of
+from speakertools.archive.removing import remove
 from speakertools.archive.store import open_store
 from speakertools.archive.voices import (
     VoiceSummary,
     give_name,
-    matching_voice,
     merge_voices,
-    refresh,
     split_voice,
     summaries,
     voice_of,
@@ -194,24 +193,7 @@ class Archive:
         names: each is a recording or a voice. A voice goes with its name, voiceprints, turns and words.
         """
         with open_store(self.path) as store:
-            with store.transaction():
-                voices, recordings = set(), set()
-                for name in _as_list(names):
-                    voice, is_recording = matching_voice(store, str(name)), bool(matching_recordings(store, name))
-                    if voice and is_recording:
-                        raise InputError(
-                            f"{name} is both a voice and a recording; write voice-{voice}, or the whole path"
-                        )
-                    if not voice and not is_recording:
-                        raise InputError(f"{self.path} has no recording or voice {name}; see 'sid-archive voices'")
-                    voices.add(voice) if voice else recordings.add(recording_of(store, name))
-                query = "SELECT voice FROM appearances WHERE recording = ?"
-                others = [voice for each in recordings for voice in store.column(query, each)]
-                for table, ids in (("voices", voices), ("recordings", recordings)):
-                    store.connection.executemany(f"DELETE FROM {table} WHERE id = ?", ([each] for each in ids))
-                refresh(store, others)
-                store.run("INSERT INTO search (search) VALUES ('optimize')")  # or the index keeps deleted words
-            store.run("VACUUM")  # which drops what pages still hold of rows that moved on from them
+            remove(store, _as_list(names))
 
     def merge(self, others: Paths) -> None:
         """Add all that other archives hold, and link their voices with these. Each is one transaction."""

@@ -4,11 +4,15 @@ import logging
 import os
 from pathlib import Path
 
-from speakertools.archive.recordings import appearances_in, as_stored, stamp_of
+import numpy as np
+
+from speakertools.archive.recordings import as_stored, checksum_of, stamp_of, turns_in
 from speakertools.archive.store import Store
 from speakertools.archive.words import write_passages
 from speakertools.errors import InputError
+from speakertools.io.data.turns import Turn
 from speakertools.io.names import composed
+from speakertools.transcripts.passages import Word
 from speakertools.transcripts.transcript import Transcript
 
 log = logging.getLogger(__name__)
@@ -52,18 +56,25 @@ def _first_readable(transcripts: list[Path]) -> Transcript | None:
     return None
 
 
+def _within(words: list[Word], turns: list[Turn]) -> list[Word]:
+    """Where a person was removed, only the words in the others' turns are kept."""
+    starts, ends = np.array([(turn.start, turn.end) for turn in turns]).reshape(-1, 2).T
+    return [word for word in words if ((starts <= (middle := (word.start + word.end) / 2)) & (middle <= ends)).any()]
+
+
 def take_transcript(store: Store, file: Path, transcripts: list[Path]) -> bool:
-    """Within a transaction. It says whether there were words. Without a transcript, earlier words stay."""
-    stamp, query = (
-        stamp_of_all(transcripts),
-        "SELECT id, seconds FROM recordings JOIN files ON recording = id WHERE path = ?",
-    )
-    if not (rows := store.rows(query, as_stored(file))):  # another writer has removed it
+    """Within a transaction. It says whether there were new words. Without a transcript, earlier words stay."""
+    stamp, checksum = stamp_of_all(transcripts), " ".join(map(checksum_of, transcripts))
+    query = "SELECT id, seconds, is_redacted, transcript_checksum FROM recordings JOIN files ON recording = id"
+    if not (rows := store.rows(f"{query} WHERE path = ?", as_stored(file))):  # another writer has removed it
         return False
-    recording, seconds = rows[0]
-    if transcript := _first_readable(transcripts):
+    recording, seconds, is_redacted, known_checksum = rows[0]
+    if transcript := None if checksum == known_checksum else _first_readable(transcripts):
         transcript.require_within(seconds)
-        turns = [turn for each in appearances_in(store, recording) for turn in each.turns()]
-        write_passages(store, recording, transcript.words(turns))
+        turns = turns_in(store, recording)
+        write_passages(
+            store, recording, _within(transcript.words(None), turns) if is_redacted else transcript.words(turns)
+        )
+    store.run("UPDATE recordings SET transcript_checksum = ? WHERE id = ?", checksum, recording)
     store.run("UPDATE files SET transcript_stamp = ? WHERE path = ?", stamp, as_stored(file))
     return transcript is not None

@@ -85,7 +85,7 @@ class Export:
 
     def _place(self, *parts: str) -> Path:
         if self.folder is None:
-            raise InputError("this format is written as files; give their folder with --output")
+            raise InputError("this format needs a file for each recording or person; give their folder with --output")
         (path := self.folder.joinpath(*parts)).parent.mkdir(parents=True, exist_ok=True)
         return path
 

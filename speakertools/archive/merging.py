@@ -41,16 +41,21 @@ def _linked_voices(store: Store, other: Store) -> dict[int, int]:
 
 def _copy_recording(store: Store, other: Store, theirs: int, linked: dict[int, int]) -> tuple[int, list[int]]:
     """Its id here, and the voices that lost it. Where both archives have it, corrected turns are kept."""
-    row = other.rows("SELECT digest, seconds, channel, is_corrected FROM recordings WHERE id = ?", theirs)[0]
-    known = store.rows("SELECT id, is_corrected FROM recordings WHERE digest = ?", row[0])
-    ours = known[0][0] if known else store.run("INSERT INTO recordings VALUES (NULL, ?, ?, ?, ?)", *row)
-    words, losers = words_in(store, ours) or words_in(other, theirs), []
-    if known and known[0][1] and row[3]:
+    row = other.rows("SELECT * FROM recordings WHERE id = ?", theirs)[0][1:]
+    digest, _, _, is_corrected, is_redacted, _ = row
+    known = store.rows("SELECT id, is_corrected FROM recordings WHERE digest = ?", digest)
+    ours = known[0][0] if known else store.run("INSERT INTO recordings VALUES (NULL, ?, ?, ?, ?, ?, ?)", *row)
+    is_redacted_here = store.value("SELECT is_redacted FROM recordings WHERE id = ?", ours) and known
+    words, losers = words_in(store, ours) or ([] if is_redacted_here else words_in(other, theirs)), []
+    if known and known[0][1] and is_corrected:
         log.warning("%s is corrected in both archives, and keeps the turns of %s", all_paths(store)[ours], store.path)
-    elif not known or row[3]:
+    elif not known or is_corrected:
+        words = words_in(other, theirs) if is_redacted else words
         losers = store.column("SELECT voice FROM appearances WHERE recording = ?", ours)
         store.run("DELETE FROM appearances WHERE recording = ?", ours)
-        store.run("UPDATE recordings SET is_corrected = ? WHERE id = ?", row[3], ours)
+        store.run(
+            "UPDATE recordings SET is_corrected = ?, is_redacted = ? WHERE id = ?", is_corrected, is_redacted, ours
+        )
         query = "SELECT voice, seconds, channel, turns, vector, quality FROM appearances WHERE recording = ?"
         for voice, *rest in other.rows(query, theirs):
             store.run("INSERT INTO appearances VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", ours, linked[voice], *rest)

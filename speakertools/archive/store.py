@@ -23,7 +23,8 @@ _WAIT_SECONDS = 3600  # for another writer
 _SCHEMA = (
     "CREATE TABLE system (database BLOB NOT NULL)",
     """CREATE TABLE recordings (id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE, seconds REAL NOT NULL,
-        channel NOT NULL, is_corrected INTEGER NOT NULL DEFAULT 0)""",
+        channel NOT NULL, is_corrected INTEGER NOT NULL DEFAULT 0, is_redacted INTEGER NOT NULL DEFAULT 0,
+        transcript_checksum TEXT)""",
     """CREATE TABLE files (path BLOB PRIMARY KEY, recording INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE,
         checksum TEXT NOT NULL, stamp TEXT NOT NULL, transcript_stamp TEXT NOT NULL DEFAULT '')""",
     """CREATE TABLE voices (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE,

@@ -17,7 +17,10 @@ _CUE_CHARACTERS = 84  # two lines, as subtitles usually have them
 def text_lines(title: str, paragraphs: Iterable[Paragraph]) -> Iterator[str]:
     yield from (escaped(title), "")
     for each in paragraphs:
-        yield from (f"[{clock_time(each.start)}] {escaped(each.speaker or _NOBODY)}: {escaped(each.text)}".rstrip(), "")
+        yield from (
+            f"[{clock_time(int(each.start))}] {escaped(each.speaker or _NOBODY)}: {escaped(each.text)}".rstrip(),
+            "",
+        )
 
 
 def _markdown(text: str) -> str:
@@ -28,7 +31,7 @@ def markdown_lines(title: str, paragraphs: Iterable[Paragraph]) -> Iterator[str]
     yield from (f"# {_markdown(title)}", "")
     for each in paragraphs:
         speaker = _markdown(each.speaker or _NOBODY)
-        yield from (f"**{speaker}** ({clock_time(each.start)}): {_markdown(each.text)}".rstrip(), "")
+        yield from (f"**{speaker}** ({clock_time(int(each.start))}): {_markdown(each.text)}".rstrip(), "")
 
 
 def _cues(paragraphs: Iterable[Paragraph]) -> list[Paragraph]:

@@ -70,9 +70,9 @@ class Transcript:
             raise InputError(f"{self._path}: {cause}; give the transcript of this recording")
         return document, found
 
-    def words(self, turns: Iterable[Turn]) -> list[Word]:
-        """Without the labels of speakers. The turns only show whether this is their recording's transcript."""
-        words = words_of(self._attributed(turns)[0].sequences)
+    def words(self, turns: Iterable[Turn] | None) -> list[Word]:
+        """Without the labels of speakers. Any turns only show whether this is their recording's transcript."""
+        words = words_of((self._document(()) if turns is None else self._attributed(turns)[0]).sequences)
         if re.search("[\ud800-\udfff]", text := "".join(word.text for word in words)) or "\0" in text:
             raise InputError(f"{self._path} is not UTF-8 text, so its words cannot be read; save it as UTF-8")
         return words

@@ -243,7 +243,10 @@ def test_removing_leaves_no_trace_of_a_person_or_a_recording(at_home):
     at_home("sid-archive remove a.db Quentin shows/two.wav")
     assert not [trace for trace in traces if trace in Path("a.db").read_bytes()]
     assert cast_of() == {"voice-1": ["one"], "voice-4": ["three"]}
-    assert Archive("a.db").find(words="harbour")
+    write("shows/one.srt", subtitles([*SENTENCES[:2], "A better word."]))
+    Archive("a.db").add("shows/one.wav")
+    assert [each.text for each in Archive("a.db").find("voice-1") if each.text] == [SENTENCES[0], "A better word."]
+    assert b"okapis" not in Path("a.db").read_bytes()
 
 
 def test_jobs_are_merged_with_their_voices_linked(at_home):
