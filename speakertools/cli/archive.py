@@ -16,7 +16,7 @@ from speakertools.io.tables.tsv import tsv_line
 main = group(
     "sid-archive",
     "Keep who says what in many recordings, in one file. Name each voice once, and find it everywhere.",
-    "sid-archive add talks.db podcast.mp3",
+    "sid-archive add shows.db podcast.mp3",
 )
 
 
@@ -24,7 +24,7 @@ def _print_table(header: list[str], rows: Iterable[list[str]]) -> None:
     write_lines("-", map(tsv_line, [header, *rows]))
 
 
-@command("add", "sid-archive add talks.db podcast.mp3 clips", main)
+@command("add", "sid-archive add shows.db podcast.mp3 clips", main)
 @option("--speakers", None, "A database from sid-enroll, whose names go to voices that have none.", metavar="FILE")
 @option("--list", None, "Also add the files and folders in this file, which has one on each line.", metavar="FILE")
 @option("--dry-run", False, "Print the files that would be heard, and change nothing.")
@@ -65,7 +65,7 @@ def add(
         raise InputError(f"something is wrong with {files}, as said above; mend that and add again, or give --skip-bad")
 
 
-@command("voices", "sid-archive voices talks.db", main)
+@command("voices", "sid-archive voices shows.db", main)
 @arguments("<archive>")
 def voices(archive: str) -> None:
     """Print each voice's id, name, number of recordings and seconds of talk, as TSV. Those that recur come first."""
@@ -75,7 +75,7 @@ def voices(archive: str) -> None:
     _print_table(["voice", "name", "recordings", "seconds"], rows)
 
 
-@command("recordings", "sid-archive recordings talks.db", main)
+@command("recordings", "sid-archive recordings shows.db", main)
 @arguments("<archive>")
 def recordings(archive: str) -> None:
     """Print each recording's length and number of voices, whether it has words and whether it is corrected, as TSV."""
@@ -86,14 +86,14 @@ def recordings(archive: str) -> None:
     _print_table(["file", "seconds", "voices", "words", "corrected"], rows)
 
 
-@command("name", "sid-archive name talks.db voice-1 'Dan Ode'", main)
+@command("name", "sid-archive name shows.db voice-1 'Dan Ode'", main)
 @arguments("<archive>", "<voice>", "<name>")
 def name_voice(archive: str, voice: str, name: str) -> None:
     """Name a voice in all recordings. If another voice has that name, the two become one. '' takes a name away."""
     Archive(archive).name(voice, name)
 
 
-@command("find", "sid-archive find talks.db 'Dan Ode' --words=hello\nsid-archive find talks.db --like=clip.wav", main)
+@command("find", "sid-archive find shows.db 'Dan Ode' --words=hello\nsid-archive find shows.db --like=clip.wav", main)
 @option("--like", None, "Only the voice that speaks in this recording.", metavar="CLIP")
 @option("--words", None, "Only passages with all these words, in any case and order.", metavar="TEXT")
 @option("--phrase", False, "The words must follow each other.")
@@ -128,7 +128,7 @@ def find(
 
 @command(
     "export",
-    "sid-archive export --format=summary talks.db\nsid-archive export --format=html --output=pages talks.db",
+    "sid-archive export --format=summary shows.db\nsid-archive export --format=html --output=pages shows.db",
     main,
 )
 @option("--format", "rttm", "What to write.", FORMATS)
@@ -151,7 +151,7 @@ def export(
         log.info("wrote %s", os.path.join(output, "index.html" if format == "html" else ""))
 
 
-@command("correct", "printf '0\\t4\\tDan Ode\\n' >fixed.txt; sid-archive correct talks.db podcast.mp3 fixed.txt", main)
+@command("correct", "printf '0\\t4\\tDan Ode\\n' >fixed.txt; sid-archive correct shows.db podcast.mp3 fixed.txt", main)
 @options.encoder
 @arguments("<archive>", "<recording>", "<labels>")
 def correct(archive: str, recording: str, labels: str, encoder: str | None) -> None:
@@ -164,8 +164,8 @@ def correct(archive: str, recording: str, labels: str, encoder: str | None) -> N
 
 @command(
     "split",
-    "printf '0\\t2\\tDan Ode\\n' >dan.txt; sid-archive correct talks.db clips/Dan.wav dan.txt\n"
-    "sid-archive split talks.db 'Dan Ode' clips/Dan.wav",
+    "printf '0\\t2\\tDan Ode\\n' >dan.txt; sid-archive correct shows.db clips/Dan.wav dan.txt\n"
+    "sid-archive split shows.db 'Dan Ode' clips/Dan.wav",
     main,
 )
 @arguments("<archive>", "<voice>", "<recording>...")
@@ -174,7 +174,7 @@ def split(archive: str, voice: str, recording: tuple[str, ...]) -> None:
     write_lines("-", [Archive(archive).split(voice, recording)])
 
 
-@command("merge", "sid-archive merge all.db talks.db\nsid-archive merge all.db voice-2 voice-1", main)
+@command("merge", "sid-archive merge all.db shows.db\nsid-archive merge all.db voice-2 voice-1", main)
 @arguments("<archive>", "<other-archive|voice>...")
 def merge(archive: str, other_archive_voice: tuple[str, ...]) -> None:
     """Add other archives to this one or, given two voices, make the first a part of the second."""
@@ -184,7 +184,7 @@ def merge(archive: str, other_archive_voice: tuple[str, ...]) -> None:
         Archive(archive).merge(given)
 
 
-@command("remove", "sid-archive remove talks.db podcast.mp3", main)
+@command("remove", "sid-archive remove shows.db podcast.mp3", main)
 @arguments("<archive>", "<recording|voice>...")
 def remove(archive: str, recording_voice: tuple[str, ...]) -> None:
     """Delete recordings, or people with their voiceprints, turns and words. The archive keeps no trace of them."""
