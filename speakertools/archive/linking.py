@@ -16,8 +16,9 @@ from speakertools.io.names import is_placeholder
 
 _CANDIDATES = 10  # of each voice, by the plain cosine. The back end then scores only those.
 _BLOCK_VALUES = 1 << 22  # of vectors or cosines at a time
-# Up to this many appearances, a likelihood ratio over 1 makes a link. Among more, a stranger would match one by chance.
-_FREE_APPEARANCES = 30
+# The back end is calibrated on short speech. On background speakers' whole appearances, CAM++'s log-likelihood ratios
+# were too small by this factor, and by 2 more. That offset is not added, since a wrong link is worse than a missed one.
+_RATIO_SLOPE = 1.25
 
 
 class Link(NamedTuple):
@@ -45,7 +46,7 @@ def _nearest(store: Store, embeddings: Embeddings) -> Ints:
 def possible_links(store: Store, embeddings: Embeddings) -> list[Link]:
     """Those with a likelihood ratio over 1, the likeliest first.
 
-    Beforehand, a voice is as likely to come back as its share of all appearances.
+    Beforehand, a stranger is as likely as not, and the other half goes to the voices by their numbers of recordings.
     """
     backend, links = store.system.backend, []
     total = store.value("SELECT total(recordings) FROM voiceprints")
@@ -53,8 +54,8 @@ def possible_links(store: Store, embeddings: Embeddings) -> list[Link]:
         query = "SELECT recordings, vector, quality FROM voiceprints WHERE voice = ?"
         known = [store.rows(query, voice)[0] for voice in voices]
         sides = (Side.of(each, backend) for each in (store.embeddings([own[1:] for own in known]), embeddings[[row]]))
-        priors = np.log(np.minimum(1, _FREE_APPEARANCES * np.array([own[0] for own in known]) / total))
-        ratios = backend.compare(next(sides), next(sides), mutually=True)[0]
+        priors = np.log(np.array([own[0] for own in known]) / total)
+        ratios = _RATIO_SLOPE * backend.compare(next(sides), next(sides), mutually=True)[0]
         links += [Link(float(ratios[at] + priors[at]), row, voices[at]) for at in np.flatnonzero(ratios > 0)]
     return sorted(links, reverse=True)
 

@@ -125,3 +125,12 @@ def test_forked_workers_end_when_their_parent_is_killed(sh):
     assert len(workers) == 2
     parent.kill()
     assert parent.communicate(timeout=20)[0] == ""  # which returns only once nothing holds the pipe open
+
+
+def test_an_archive_is_made_by_jobs_on_slurm(here, slurm):
+    here.env["SLURM_CONF"] = slurm
+    here("""
+        sid-recipe archive work; echo 'export cmd="utils/run_slurm.sh --partition main --mem 500M"' >work/cmd.sh
+        ls clips/* >list; work/run.sh --list list --archive all.db --nj 2
+    """)
+    assert len(here("sid-archive recordings all.db").stdout.splitlines()) == 1 + len(os.listdir("clips"))
