@@ -2,12 +2,12 @@
 PYTHON ?= python3
 CORPUS ?= synthetic
 NJ ?= 2
-export CORPUS CORPORA NJ MANIFEST SOUNDS DATA TURNS
+export CORPUS CORPORA NJ MANIFEST SOUNDS DATA TURNS EVAL_DATA
 
 BIN := .venv/bin
 # Through the environment, so that the shell takes a path with spaces or quotes as one word.
 RUN = --corpus "$$CORPUS" --corpora "$${CORPORA:-corpora}" --nj "$$NJ" $(OPTIONS)
-EMC = recipes/mandarin_emc/run.sh $(RUN)
+EMC = recipes/mandarin_emc/run.sh $(RUN) --eval-data "$$EVAL_DATA"
 TELEPHONE = recipes/spidre_mllr_lda/run.sh $(RUN) --manifest "$$MANIFEST"
 EMC_TABLES := $(addprefix table-,mfcc eigen-dim emc joint improved cost variants best)
 TELEPHONE_TABLES := $(addprefix table-,mllr lda extensions)

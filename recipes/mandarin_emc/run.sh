@@ -13,12 +13,12 @@ stage=0                   # first stage to run, 0 to 9
 stop_stage=9              # last stage to run
 force=false               # redo these stages even if they are up to date
 nj=2                      # parallel jobs
-corpus=synthetic          # or aishell, librispeech, librispeech-dev, speechocean762; any name with --eval-data
+corpus=synthetic          # or aishell, librispeech, librispeech-dev, speechocean762; any name with --background-data
 corpora=""                # where corpora are, or are downloaded to; empty is corpora/ in the recipe
 background_data=""        # your own data: a Kaldi data directory, or a folder of speakers
-eval_data=""              # the same, of other speakers
+eval_data=""              # the same, of other speakers. By itself it takes the place of the corpus's evaluation speakers
 lexicon=""                # for phone models; empty is the corpus's own
-skip_bad=false            # skip recordings that cannot be read or aligned, naming each in the logs
+skip_bad=false            # skip recordings that cannot be read or aligned, and speakers with too little speech, naming each
 tables="mfcc eigen-dim emc joint improved cost fratio variants best"
 acoustic_model=""         # hmm or ubm; empty is hmm if there is a lexicon
 encoders=""               # of the table best: builtin, campplus or both; empty is each that is installed
@@ -56,7 +56,7 @@ synthetic_size="120 20 60 60" # background speakers, seconds of each, evaluation
 . ./path.sh && . ./cmd.sh
 parse_options "$@"
 complete_options
-exp=exp/$corpus
+exp=exp/$experiment
 am=$exp/$acoustic_model
 
 begin_stage 0 "data: the background and evaluation speakers"
@@ -71,7 +71,7 @@ done
 
 begin_stage 2 "enrolment and test sets"
 step --here "$exp/trials" nj="$nj" choose_trials "$exp/feats/$eval_part" --seed="$seed" --across-sessions="$across" \
-  --enroll-seconds="${enroll_seconds%% *}" --window="$window" --test-seconds="$test_seconds" \
+  --enroll-seconds="${enroll_seconds%% *}" --window="$window" --test-seconds="$test_seconds" --skip-bad="$skip_bad" \
   ${test_speakers:+--num-speakers="$test_speakers"}
 
 begin_stage 3 "MFCC speaker models"

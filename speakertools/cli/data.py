@@ -121,6 +121,7 @@ def subset(
 @option("--window", 5.0, "The least speech to test on, in seconds.", low=0.01)
 @option("--test-seconds", 78.0, "Speech to test on, where there is so much.", low=0.01)
 @option("--across-sessions", False, "Enrol in each speaker's longest session by utt2session, and test in the others.")
+@option("--skip-bad", False, "Leave out the speakers with too little speech, and name them.")
 @options.frame_shift
 @options.seed
 @arguments("<data-dir>", "<folder>")
@@ -133,6 +134,7 @@ def trials(
     window: float,
     test_seconds: float,
     across_sessions: bool,
+    skip_bad: bool,
     frame_shift: float,
     seed: int,
 ) -> None:
@@ -142,7 +144,7 @@ def trials(
         vad, ((key, float(decisions.sum()) * frame_shift / 1000) for key, decisions in read_table(vad, "vector"))
     )
     lengths = splits.TrialLengths(enroll_seconds, window, test_seconds)
-    sides = splits.split_trials(data, speech, lengths, across_sessions, num_speakers, seed)
+    sides = splits.split_trials(data, speech, lengths, across_sessions, num_speakers, seed, skip_bad)
     for name, side in zip(("enroll", "test"), sides, strict=True):
         write_data_dir(Path(folder) / name, side)
 

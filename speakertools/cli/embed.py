@@ -7,7 +7,7 @@ from speakertools.encoders.builtin.settings import BANDS
 from speakertools.identify.parts import choose_encoder
 from speakertools.io.tables.table import Tally
 from speakertools.io.tables.writers import open_writer
-from speakertools.pipelines.embedding import KnownSpeech, embed_clip, of_one_band
+from speakertools.pipelines.embedding import embed_clip, of_one_band, read_speech
 from speakertools.store.detector import read_detector
 
 
@@ -16,7 +16,10 @@ from speakertools.store.detector import read_detector
 @options.background
 @option("--band", None, "Write only this part of the built-in encoder's vector.", tuple(BANDS))
 @option(
-    "--speech", None, "Segments of speech, as from sid-vad, or '-'. Without them, it is detected here.", metavar="FILE"
+    "--speech",
+    None,
+    "Segments of speech as from sid-vad, or decisions as in scp:vad.scp. Without them, it is detected here.",
+    metavar="FILE",
 )
 @options.detector
 @option("--write-quality", None, "Write each one's length and acoustics, for a back end.", metavar="W")
@@ -34,13 +37,16 @@ def main(
     write_quality: str | None,
     num_threads: int,
 ) -> Tally:
-    """Write the embedding that sid-identify uses: one unit vector for all the speech of each recording."""
+    """Write the embedding that sid-identify uses: one unit vector for all the speech of each recording.
+
+    A recording without speech is named and left out.
+    """
     if band and encoder not in (None, BUILTIN):
         raise click.UsageError(f"--band is for --encoder={BUILTIN}")
     if speech:
         refuse_without("a search for speech, which --speech replaces", "detector")
     model = choose_encoder(BUILTIN if band else encoder, background)[0]
-    finder = KnownSpeech(speech) if speech else read_detector(detector)
+    finder = read_speech(speech) if speech else read_detector(detector)
     table = clips().map(lambda key, clip: embed_clip(key, clip, finder, model), num_threads)
     with open_writer(vectors_w) as write, open_writer(write_quality) as write_measures:
         for key, embedding in table.map(lambda _, whole: of_one_band(whole, band)) if band else table:

@@ -15,6 +15,7 @@ from speakertools.io.names import composed
 from speakertools.io.tables.text import invert
 
 log = logging.getLogger(__name__)
+_NAMED_SPEAKERS = 100  # in one message
 
 
 def shuffled(names: Iterable[str], seed: int) -> list[str]:
@@ -66,6 +67,7 @@ def split_trials(
     across_sessions: bool,
     count: int | None,
     seed: int,
+    skip_bad: bool = False,
 ) -> tuple[DataDir, DataDir]:
     """Enrolment and test data of `count` speakers. No utterance feeds both, nor with `across_sessions` any session."""
     sessions = data.tables.get("utt2session", {})
@@ -79,12 +81,15 @@ def split_trials(
         spoken = [sum(speech[utterance] for utterance in side) for side in (enrolment, rest)]
         if spoken[0] >= lengths.enroll and spoken[1] >= lengths.window:
             sides[speaker] = enrolment, take(rest, speech, lengths.test)[0]
-    if count is None and (short := sorted(data.spk2utt.keys() - sides.keys())):
-        kind = "sessions" if across_sessions else "recordings"
-        need = f"{lengths.enroll:g} s of speech to enrol and {lengths.window:g} s in other {kind} to test"
-        if not across_sessions or len(sides) < 2:
-            raise InputError(f"{some(short)} lack(s) {need}; add recordings, or choose fewer speakers")
-        log.warning("left out %d speaker(s) without %s: %s", len(short), need, some(short))
+    short, kind = sorted(data.spk2utt.keys() - sides.keys()), "sessions" if across_sessions else "recordings"
+    need = f"{lengths.enroll:g} s of speech to enrol and {lengths.window:g} s in other {kind} to test"
+    if count is None and short:
+        problem = f"{some(short)} lack(s) {need}, which {len(sides)} of {len(data.spk2utt)} speakers have"
+        if len(sides) < 2:
+            raise InputError(f"{problem}; add recordings, or lower --enroll-seconds or --window")
+        if not (across_sessions or skip_bad):
+            raise InputError(f"{problem}; give --skip-bad true to go on with those, or lower --enroll-seconds")
+        log.warning("left out %d speaker(s) without %s: %s", len(short), need, some(short, _NAMED_SPEAKERS))
     chosen = choose_speakers(sides, data.spk2gender, count, seed)
     enrolment_data, test_data = (data.subset(u for speaker in chosen for u in sides[speaker][side]) for side in (0, 1))
     require_separate_audio(enrolment_data, test_data)

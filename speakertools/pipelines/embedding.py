@@ -8,13 +8,25 @@ from speakertools.arrays import Floats, Ints
 from speakertools.backend.embeddings import Embeddings, embed
 from speakertools.encoders.builtin.settings import BANDS
 from speakertools.encoders.encoder import Encoder
-from speakertools.errors import InputError
+from speakertools.errors import InputError, LeftOut
 from speakertools.io.data.recordings import Clip, Segment, read_segments
+from speakertools.io.tables.readers import read_table
+from speakertools.io.tables.specifiers import as_specifier, is_specifier
 from speakertools.vad.detector import SpeechDetector, detected_speech, marked_speech
-from speakertools.vad.energy import no_speech
-from speakertools.vad.speech import FRAME_LENGTH, FRAME_SHIFT, RATE, merged, speech_spans, within
+from speakertools.vad.speech import (
+    FRAME_LENGTH,
+    FRAME_SHIFT,
+    FRAMES_PER_SECOND,
+    RATE,
+    merged,
+    runs_of,
+    speech_spans,
+    within,
+)
 
 _LATEST_SECONDS = 1e9  # stands for a recording's end
+# A frame's length costs a few frames at the end, and at 22,050 Hz Kaldi's shift is 220 samples and not 220.5.
+_LENGTH_SLACK_SECONDS, _LENGTH_SLACK_SHARE = 0.1, 0.003
 
 
 def detect(clip: Clip, detector: SpeechDetector) -> tuple[Ints, int]:
@@ -61,14 +73,41 @@ class KnownSpeech:
         return within(merged(np.concatenate(list(found))), offset, int(_LATEST_SECONDS * RATE))
 
 
-def embed_clip(key: str, clip: Clip, speech: SpeechDetector | KnownSpeech, encoder: Encoder) -> Embeddings:
+class DecidedSpeech:
+    """Spans of speech from a table of 0 or 1 for each frame, such as Kaldi's vad.scp."""
+
+    def __init__(self, rspecifier: str) -> None:
+        self._name = rspecifier
+        self._runs = {key: (runs_of(own > 0.5), len(own)) for key, own in read_table(rspecifier, "vector").quietly()}
+
+    def spans(self, key: str, clip: Clip) -> Ints:
+        """The inverse of `as_decisions`."""
+        if key not in self._runs:
+            raise InputError(f"{self._name} has no decisions for it; give the table that was made of this audio")
+        runs, frames = self._runs[key]
+        if abs(frames / FRAMES_PER_SECOND - clip.seconds) > _LENGTH_SLACK_SECONDS + _LENGTH_SLACK_SHARE * clip.seconds:
+            problem = f"{self._name} has {frames} decisions for its {clip.seconds:.2f} s"
+            raise InputError(f"{problem}; give one for every 10 ms of this audio, with its --segments if it has any")
+        return np.asarray((runs + 1) * FRAME_SHIFT)
+
+
+def read_speech(name: str) -> KnownSpeech | DecidedSpeech:
+    """From a table of decisions, or else a segments file."""
+    if is_specifier(name) or name.endswith((".scp", ".ark")):
+        return DecidedSpeech(name if is_specifier(name) else as_specifier(name))
+    return KnownSpeech(name)
+
+
+def embed_clip(
+    key: str, clip: Clip, speech: SpeechDetector | KnownSpeech | DecidedSpeech, encoder: Encoder
+) -> Embeddings:
     stretches = (
         marked_speech(clip.blocks(RATE), speech.spans(key, clip))
-        if isinstance(speech, KnownSpeech)
+        if isinstance(speech, KnownSpeech | DecidedSpeech)
         else detected_speech(clip.gapless_blocks(RATE), speech)
     )
     if (embedding := embed(encoder, stretches)) is None:
-        raise no_speech()
+        raise LeftOut("it holds no speech, so it has no embedding")
     return embedding
 
 

@@ -19,6 +19,9 @@ from speakertools.report.tables import Rows
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# So that a system has one colour in all figures. The first three are in the order that the DET plot has them in.
+_COLOURS = {"mfcc": "C0", "emc": "C1", "joint": "C2", "best_mfcc": "C3", "builtin": "C4", "campplus": "C5"}
+
 
 def _column(rows: Rows, name: str) -> Floats:
     return np.array([row.get(name) or "nan" for row in rows], float)
@@ -31,9 +34,9 @@ def _by(rows: Rows, name: str) -> dict[str, Rows]:
     return groups
 
 
-def _band(axes: "Axes", x: Floats, rows: Rows, name: str, label: str) -> None:
+def _band(axes: "Axes", x: Floats, rows: Rows, name: str, label: str, colour: str | None = None) -> None:
     """Our figures with their intervals, and the paper's dotted in the same colour."""
-    (line,) = axes.plot(x, _column(rows, name), "o-", label=label)
+    (line,) = axes.plot(x, _column(rows, name), "o-", label=label, color=colour)
     axes.fill_between(
         x, _column(rows, f"{name}_low"), _column(rows, f"{name}_high"), color=line.get_color(), alpha=0.13, lw=0
     )
@@ -47,9 +50,9 @@ def _error_by_enrolment(axes: "Axes", rows: Rows) -> None:
     seconds = _column(rows, "enroll_s")
     for name, label in {"mfcc": "MFCC", "best_mfcc": "best MFCC", "emc": "EMC", "joint": "joint"}.items():
         if f"{name}_error" in rows[0]:
-            _band(axes, seconds, rows, f"{name}_error", label)
+            _band(axes, seconds, rows, f"{name}_error", label, _COLOURS[name])
     for encoder, own in encoders.items():
-        _band(axes, seconds, own, "best_error", f"default system, {encoder}")
+        _band(axes, seconds, own, "best_error", f"default system, {encoder}", _COLOURS.get(encoder, "C7"))
     if "paper_joint_error" in rows[0]:
         axes.plot([], [], "k:", label="the paper, on its own corpus")
     axes.set(xlabel="Enrolment speech (s)", ylabel="Error (%), with 95% intervals", xticks=seconds, ylim=0)

@@ -6,8 +6,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import soundfile
 from conftest import Shell
-from helpers import ROOT, tsv, write
+from helpers import ROOT, tsv, wav, write
 from slurm import wait_for
 
 from speakertools.io.data.sources import read_data_dir
@@ -173,6 +174,13 @@ def test_own_folders_with_a_ubm_and_a_bad_file(finished, sh):
     write("fast.conf", "--frame-shift=5\n")
     assert "100 frames to a second" in sh.run(f"{run} --mfcc-config fast.conf").stderr
     assert "in both the background and the evaluation" in sh.run(f"{run} --eval-data 'my background'").stderr
+
+    wav("it's eval/brief/take.wav", soundfile.read(min(Path("it's eval").rglob("*.wav")))[0][100:32_000])
+    beside = f'work/{RUN} --tables emc --stop-stage 8 --eval-data "it\'s eval"'
+    assert re.search(r"brief lack.* of \d+ speakers have; give --skip-bad true", sh.run(beside).stderr)
+    assert re.search("left out 1 speaker.*: brief", sh(f"{beside} --skip-bad true").stderr)
+    (corpus,) = {row["corpus"] for row in tsv("work/exp/synthetic+it_s_eval/results/emc.tsv")}
+    assert corpus.startswith("it's eval (the user's data), with the background of synthetic")
 
 
 @pytest.mark.parametrize(

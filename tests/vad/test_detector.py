@@ -65,7 +65,12 @@ def test_sid_vad_writes_segments_and_frame_decisions_that_kaldis_tools_take(sh, 
     assert np.array(sh("sid-vad --segments=part scp:wav.scp -").stdout.split()[2], float) == pytest.approx(
         spans.min(), abs=0.03
     )
-    sh.fails("sid-embed --speech=segments scp:wav.scp ark:out", "key b", "no speech")
+    for name, speech in {"spans": "segments", "frames": "ark:vad.ark"}.items():
+        assert "skipped b: it holds no speech" in sh(f"sid-embed --speech={speech} scp:wav.scp ark:{name}").stderr
+    assert list(load("frames")) == ["a"]
+    assert load("frames")["a"] @ load("spans")["a"] > 0.999
+    write("other.scp", "b a.wav\n")
+    sh.fails("sid-embed --speech=vad.ark scp:other.scp ark:out", "key b", "decisions for its")
     write("wav.scp", "a a.wav\nc gone.wav\n")
     sh.fails("set +o pipefail; sid-vad scp:wav.scp - | sid-embed --speech=- 'scp:head -1 wav.scp |' ark:out", "failed")
 

@@ -3,6 +3,7 @@
 # Options, corpora and trials of this recipe.
 
 complete_options() {
+  local known='synthetic|aishell|librispeech|librispeech-dev|speechocean762'
   require_counts stage stop_stage seed passes mllr_prior
   require_positive nj window window_shift test_seconds emc_dim ubm_gauss hmm_gauss start_utterances
   require_positive floored_gauss map_gauss relevance joint_gauss
@@ -22,14 +23,20 @@ complete_options() {
   [ -z "$lexicon" ] || lexicon=$(absolute "$lexicon")
   [ -z "$lexicon" ] || [ -f "$lexicon" ] || die "there is no file $lexicon; check --lexicon"
 
-  if [ -n "$background_data$eval_data" ]; then
-    [ -n "$background_data" ] && [ -n "$eval_data" ] || die "give both --background-data and --eval-data"
+  [ -z "$eval_data" ] || eval_data=$(absolute "$eval_data")
+  if [ -n "$background_data" ]; then
+    [ -n "$eval_data" ] || die "give both --background-data and --eval-data"
     [ "$corpus" != synthetic ] || corpus=own
-    background_data=$(absolute "$background_data") eval_data=$(absolute "$eval_data")
+    background_data=$(absolute "$background_data")
     [ -n "$lexicon" ] || acoustic_model=${acoustic_model:-ubm}
     [ -n "$lexicon" ] || [ "$acoustic_model" = ubm ] || die "phone models need --lexicon; or give --acoustic-model ubm"
+    experiment=$corpus
+  elif [ -n "$eval_data" ]; then
+    require "$known" "a corpus in --help" corpus
+    experiment=$corpus+$(basename "$eval_data" | tr -c 'A-Za-z0-9._\n-' _)
   else
-    require 'synthetic|aishell|librispeech|librispeech-dev|speechocean762' "a corpus in --help" corpus
+    require "$known" "a corpus in --help" corpus
+    experiment=$corpus
     [[ $sessions == same || $corpus == librispeech* ]] || die "$corpus has one session of each speaker; use librispeech, or your own data"
     case $corpus in
       synthetic) ;;
@@ -63,15 +70,30 @@ choose_parts() {
 }
 
 prepare_corpus() {
-  if [ -n "$eval_data" ]; then
+  local prepared=$exp/data
+  if [ -n "$background_data" ]; then
     step --always "$exp/data" caller="$caller" name="$corpus" skip_bad="$skip_bad" import_own_data "$background_data" "$eval_data"
-  elif [ "$corpus" = synthetic ]; then
+    return
+  fi
+  [ -z "$eval_data" ] || prepared=$exp/corpus
+  if [ "$corpus" = synthetic ]; then
     step "$exp/audio" synthesise "$synthetic_size" "$seed"
-    step --always "$exp/data" prepare_public_data --seed="$seed" aishell "$exp/audio"
+    step --always "$prepared" prepare_public_data --seed="$seed" aishell "$exp/audio"
   else
     download_corpus --lexicon="$needs_lexicon" "$corpus" "$corpora"
-    step --always "$exp/data" prepare_public_data --seed="$seed" "$corpus" "$corpora"
+    step --always "$prepared" prepare_public_data --seed="$seed" "$corpus" "$corpora"
   fi
+  [ -z "$eval_data" ] || step --always "$exp/data" caller="$caller" skip_bad="$skip_bad" import_beside_corpus "$prepared" "$eval_data"
+}
+
+# caller= skip_bad= import_beside_corpus CORPUS EVAL
+import_beside_corpus() {
+  sid-data copy "$1/background" "$dir/background"
+  [ ! -f "$1/lexicon.txt" ] || cp "$1/lexicon.txt" "$dir"
+  import_data "$caller" "$dir/eval" --skip-bad="$skip_bad" "$2"
+  sid-data disjoint "$dir/background" "$dir/eval"
+  echo "$(basename "$2") (the user's data), with the background of $(<"$1/description")" >"$dir/description"
+  write_digest "$dir/background" "$dir/eval"
 }
 
 # prepare_public_data [OPTION...] CORPUS CORPORA
