@@ -5,6 +5,8 @@ Each time is that of a whole process on one thread. `make accuracy` cuts the cli
 
 import os
 import shlex
+from collections.abc import Iterable
+from itertools import cycle, islice
 from pathlib import Path
 
 import click
@@ -33,12 +35,18 @@ _JOBS = {
 }
 
 
+def _write_audio(stem: Path, clips: Iterable[Path]) -> None:
+    soundfile.write(f"{stem}.wav", np.concatenate([soundfile.read(clip, dtype="int16")[0] for clip in clips]), RATE)
+    run(f"ffmpeg -nostdin -v error -y -i {stem}.wav -ar 44100 {stem}.m4a")
+
+
 def _write_inputs(clips: list[Path], minutes: int) -> None:
+    """An enrolment must hold one voice, so the long one repeats the clips of the first speaker."""
     for stem, own in ("short", clips[:1]), ("long", clips[: minutes * 60 // CLIP_SECONDS]):
-        soundfile.write(f"{stem}.wav", np.concatenate([soundfile.read(clip, dtype="int16")[0] for clip in own]), RATE)
-        run(f"ffmpeg -nostdin -v error -y -i {stem}.wav -ar 44100 {stem}.m4a")
-        for file in f"{stem}.wav", f"{stem}.m4a":
-            run(f"mkdir -p {file}.people/A; ln -f {file} {file}.people/A")
+        _write_audio(Path(stem), own)
+        _write_audio(Path("one"), islice(cycle(clip for clip in own if clip.parent == own[0].parent), len(own)))
+        for form in "wav", "m4a":
+            run(f"mkdir -p {stem}.{form}.people/A; mv one.{form} {stem}.{form}.people/A")
     Path("turns.txt").write_text("0\t4\tA\n")
 
 

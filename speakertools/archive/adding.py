@@ -8,7 +8,7 @@ from pathlib import Path
 
 from speakertools.archive.beside import Neighbours, stamp_of_all, take_transcript
 from speakertools.archive.linking import chosen_voices, name_from
-from speakertools.archive.recordings import File, add_appearance, as_stored, checksum_of, stamp_of
+from speakertools.archive.recordings import File, add_appearance, as_stored, checksum_of, files_of, stamp_of
 from speakertools.archive.store import Store
 from speakertools.archive.voices import new_voice, refresh
 from speakertools.archive.words import write_passages
@@ -71,14 +71,14 @@ def listed_files(sources: Sequence[Path | str], added: Added) -> list[Path]:
 def keep_file(store: Store, file: File, recording: int) -> None:
     """As a place of this recording. Places that are gone are dropped, and so is a recording that loses its last one."""
     path, others = as_stored(file.path), "SELECT path FROM files WHERE recording = ? AND path != ?"
-    for old in store.column(others, recording, path):
-        if not os.path.exists(old):
-            store.run("DELETE FROM files WHERE path = ?", old)
     before = store.value("SELECT recording FROM files WHERE path = ?", path)
     is_replaced = before not in (None, recording) and not store.column(others, before, path)
     if is_replaced and store.value("SELECT is_corrected FROM recordings WHERE id = ?", before):
         remedy = "rename the new file and add the old one again, or run 'sid-archive remove' on it first"
         raise InputError(f"{file.path} has other audio than when you corrected it; {remedy}")
+    for old in store.column(others, recording, path):
+        if not os.path.exists(old):
+            store.run("DELETE FROM files WHERE path = ?", old)
     store.run(
         """INSERT INTO files (path, recording, checksum, stamp) VALUES (?, ?, ?, ?) ON CONFLICT (path) DO UPDATE SET
         transcript_stamp = iif(recording = excluded.recording, transcript_stamp, ''),
@@ -157,7 +157,10 @@ class Adding:
                 try:
                     keep_file(self.store, file, recording)
                 except InputError as error:
-                    raise StreamError(str(error)) from None
+                    if not files_of(self.store, recording):  # another file has taken its last place
+                        raise StreamError(str(error)) from None
+                    self.added.known -= 1
+                    self.added.reject(file.path, error)
 
     def _heard(self, files: list[File]) -> Iterator[Heard | str]:
         """Or what is wrong with the file. One file gets all the threads, and several get a process each."""
