@@ -57,9 +57,14 @@ def _first_readable(transcripts: list[Path]) -> Transcript | None:
 
 
 def _within(words: list[Word], turns: list[Turn]) -> list[Word]:
-    """Where a person was removed, only the words in the others' turns are kept."""
+    """Where a person was removed, only the words that lie mostly in the others' turns are kept."""
     starts, ends = np.array([(turn.start, turn.end) for turn in turns]).reshape(-1, 2).T
-    return [word for word in words if ((starts <= (middle := (word.start + word.end) / 2)) & (middle <= ends)).any()]
+
+    def is_kept(word: Word) -> bool:
+        shared = np.minimum(ends, word.end) - np.maximum(starts, word.start)
+        return bool((shared >= 0).any() and 2 * shared.clip(0).sum() >= word.end - word.start)
+
+    return list(filter(is_kept, words))
 
 
 def take_transcript(store: Store, file: Path, transcripts: list[Path]) -> bool:

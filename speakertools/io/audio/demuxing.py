@@ -1,6 +1,7 @@
 """Packets of compressed audio and video, through FFmpeg, which is never let near another file or the network."""
 
 import re
+import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -44,6 +45,7 @@ def _safe_options() -> dict[str, str]:
 
     av.logging.set_level(av.logging.WARNING)
     av.logging.set_skip_repeated(False)  # or a second truncated file would go unreported
+    warnings.filterwarnings("ignore", ".*'ignore_length'")  # which only the demuxer of WAV has
     formats = [name for name in av.formats_available if name not in _REFERRING and not _HEADERLESS.fullmatch(name)]
     return {"format_whitelist": ",".join(formats), "protocol_whitelist": "none"}
 
@@ -212,7 +214,10 @@ class Demuxer:
     def has_empty_chunks(self, track: int) -> bool:
         """AVI has no timestamps. A pause is one empty chunk for each missing frame, and FFmpeg passes over those."""
         stream = self.tracks[track]
-        if self.format != "avi" or (stream.time_base or 0) * stream.rate != stream.codec_context.frame_size:
+        if (
+            self.format != "avi"
+            or (stream.time_base or 0) * stream.codec_context.rate != stream.codec_context.frame_size
+        ):
             return False
         return 0 < len(stream.index_entries) < stream.frames
 
