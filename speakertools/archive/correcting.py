@@ -68,11 +68,16 @@ def _former_voice(heard: Voice, present: list[Appearance], taken: set[int]) -> i
     return next((voice for voice, frames in shared.most_common() if frames > _RENAMED_SHARE * totals[voice]), None)
 
 
+def _known_voice(store: Store, label: str) -> int | None:
+    """A bare number is how people and corpora count the speakers of one recording, so here it is no voice's id."""
+    return None if label.isdecimal() else matching_voice(store, label)
+
+
 def _voice_for(store: Store, recording: int, label: str, former: int | None) -> int:
     """For a label that the archive does not have."""
     if label.lower().startswith("voice-") and is_placeholder(label):
         raise InputError(f"{store.path} has no {label}; give a name, or an id from 'sid-archive voices'")
-    if is_placeholder(label):
+    if is_placeholder(label) or label.isdecimal():
         return former or new_voice(store, is_pinned=True)
     name, query = checked_name(label), "SELECT count(*) FROM appearances WHERE voice = ? AND recording != ?"
     if former is None or (name_of(store, former) and store.value(query, former, recording)):
@@ -95,10 +100,10 @@ def correct(store: Store, recording: int, labels: Path | str, encoder: Name) -> 
         if store.value("SELECT digest FROM recordings WHERE id = ?", recording) != digest:
             raise InputError("its recording was removed meanwhile; add it again")
         present, words = appearances_in(store, recording), words_in(store, recording)
-        voices = {label: voice for label in heard if (voice := matching_voice(store, label))}
+        voices = {label: voice for label in heard if (voice := _known_voice(store, label))}
         for label in sorted(heard.keys() - voices.keys(), key=lambda each: (-heard[each].seconds, each)):
             former = _former_voice(heard[label], present, set(voices.values()))
-            voices[label] = matching_voice(store, label) or _voice_for(store, recording, label, former)
+            voices[label] = _known_voice(store, label) or _voice_for(store, recording, label, former)
         store.run("DELETE FROM appearances WHERE recording = ?", recording)
         for label, own in heard.items():
             add_appearance(store, recording, voices[label], own)

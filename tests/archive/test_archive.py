@@ -232,6 +232,12 @@ def test_a_correction_moves_words_and_voiceprints_and_outlasts_all_that_follows(
     assert cast_of() == expected
 
 
+def test_labels_that_only_count_the_speakers_are_no_ids_of_the_archive(at_home):
+    write("labels.txt", "0\t6\t1\n6\t12\t2\n12\t18\t1\n18\t24\t2\n")
+    Archive("a.db").correct("three", "labels.txt")
+    assert cast_of() == LINKED
+
+
 def test_removing_leaves_no_trace_of_a_person_or_a_recording(at_home):
     Archive("a.db").name("voice-2", "Quentin")
     with closing(sqlite3.connect("a.db")) as connection:
