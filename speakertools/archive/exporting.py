@@ -175,14 +175,16 @@ class Export:
         """A folder for each person, as sid-enroll takes them."""
 
         def speech(clip: Clip, turns: list[Turn]) -> Iterator[Floats]:
-            rate, shared = clip.audio.rate, clip.audio.single_channel(clip.channel, 0, None)
+            rate = clip.audio.rate
             for turn in merged_turns(turns):
-                channel = next(each for each in (turn.channel, shared, "mix") if each is not None)
+                channel = clip.channel if turn.channel is None else turn.channel
                 start, stop = (min(round(time * rate), clip.audio.frames) for time in (turn.start, turn.end))
                 yield from replace(clip, channel=channel, start=start, stop=stop).blocks(rate) if stop > start else ()
 
         def write(recording: int, clip: Clip) -> None:
             turns = turns_in(self.store, recording, self.voice)
+            shared = clip.audio.single_channel(clip.channel, 0, None)  # which takes a pass over a file in stereo
+            clip = replace(clip, channel="mix" if shared is None else shared)
             for speaker in dict.fromkeys(turn.speaker for turn in turns):
                 path = self._place(_file_name(speaker), f"{_file_name(self._names[recording])}.wav")
                 if self.store.value("SELECT 1 FROM files WHERE path = ?", os.fsencode(path.absolute())):

@@ -22,8 +22,6 @@ from speakertools.vad.speech import FRAMES_PER_SECOND
 
 # In SQL, of a row of `voices`: its name or, without one, its id.
 LABEL = "coalesce(voices.name, 'voice-' || voices.id)"
-# The path of the recording whose id is filled in. Of several copies, it is the one that was added first.
-PATH_OF = "(SELECT path FROM files WHERE files.recording = {} ORDER BY files.rowid LIMIT 1)"
 
 
 @dataclass(frozen=True)
@@ -67,8 +65,9 @@ class File:
 
 
 def all_paths(store: Store) -> dict[int, str]:
-    """By recording, in the order of the paths."""
-    rows = store.rows(f"SELECT id, {PATH_OF.format('recordings.id')} AS path FROM recordings ORDER BY path")
+    """By recording, in the order of the paths. Of several copies, it is the one that was added first."""
+    first = "SELECT path FROM files WHERE recording = recordings.id ORDER BY files.rowid LIMIT 1"
+    rows = store.rows(f"SELECT id, ({first}) AS path FROM recordings ORDER BY path")
     return {recording: os.fsdecode(path) for recording, path in rows}
 
 
